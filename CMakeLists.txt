@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(restride VERSION ${version} LANGUAGES CXX)
+
+option(RESTRIDE_PYTHON "Build the Python extension" OFF)
+option(RESTRIDE_TESTS "Build the tests, examples and benchmarks" OFF)
+option(RESTRIDE_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_library(restride_warnings INTERFACE)
+target_compile_options(restride_warnings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${RESTRIDE_WERROR}>:-Werror>>")
+
+add_subdirectory(src)
+if(RESTRIDE_PYTHON)
+  add_subdirectory(python)
+endif()
+if(RESTRIDE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,10 @@
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "restride/error.h"
+#include "restride/operators.h"
+#include "restride/plan.h"
+#include "restride/runtime.h"
+#include "restride/tensor.h"
+#include "restride/value.h"
+// IWYU pragma: end_exports
