@@ -1,0 +1,12 @@
+# The reference, guarded memory and random cases. It needs no test framework.
+add_library(restride_test_support STATIC
+  case.cpp
+  cell.cpp
+  memory.cpp
+  random_arguments.cpp
+  random_case.cpp
+  random_tensor.cpp
+  reference.cpp
+  tensor.cpp)
+target_include_directories(restride_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(restride_test_support PUBLIC restride_static PRIVATE restride_warnings)
