@@ -53,12 +53,14 @@ class RESTRIDE_API Plan {
   /// Writes the outputs. The views must have the layouts that the plan was made for.
   ///
   /// An input may lie where it belongs in an output, and is then not copied. A run allocates
-  /// nothing, so it refuses any other overlap of an output with an input. The CPU ignores `stream`.
+  /// nothing, so it refuses any other overlap of an output with an input. The outputs and the
+  /// workspace must not overlap each other. The CPU ignores `stream`.
   void run(Span<View> inputs, Span<MutableView> outputs, Workspace workspace = {},
            void* stream = nullptr) const;
 
  private:
   friend struct detail::PlanState;
+  explicit Plan(std::shared_ptr<const detail::PlanState> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const detail::PlanState> state_;
 };

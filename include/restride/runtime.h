@@ -21,7 +21,8 @@ RESTRIDE_API void empty_cache();
 
 struct Info {
   std::string version;
-  /// "portable", "avx2" or "neon": the best that the CPU has, unless RESTRIDE_ISA names a lower one.
+  /// "portable", "avx2" or "neon": the best that the CPU has, unless RESTRIDE_ISA names a lower
+  /// one.
   std::string isa;
   int threads = 0;
   std::vector<std::string> backends;

@@ -1,0 +1,59 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# Compiled once, for both the shared library and the static one.
+add_library(restride_objects OBJECT
+  api/backends.cpp
+  api/front_end.cpp
+  api/operators.cpp
+  api/plan.cpp
+  api/plan_cache.cpp
+  api/runtime.cpp
+  core/constant.cpp
+  core/dtype.cpp
+  core/fail.cpp
+  core/layout.cpp
+  core/steps.cpp
+  cpu/backend.cpp
+  cpu/nibbles.cpp
+  map/cut.cpp
+  map/loops.cpp
+  map/map.cpp
+  map/place.cpp
+  map/strides.cpp
+  ops/dynamic_slice.cpp
+  ops/elementwise.cpp
+  ops/join.cpp
+  ops/operand.cpp
+  ops/pad.cpp
+  ops/reorder.cpp
+  ops/replicate.cpp
+  ops/slice.cpp
+  plan/describe.cpp
+  plan/lower.cpp
+  plan/overlap.cpp
+  runtime/block_cache.cpp
+  runtime/machine.cpp
+  runtime/threads.cpp)
+target_include_directories(restride_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(restride_objects PRIVATE restride_warnings OpenMP::OpenMP_CXX)
+target_compile_options(restride_objects PRIVATE
+  $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+set_source_files_properties(api/runtime.cpp PROPERTIES
+  COMPILE_DEFINITIONS RESTRIDE_VERSION="${PROJECT_VERSION}")
+
+# With the private headers, for the Python extension and the tests.
+add_library(restride_static STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(restride_static PUBLIC restride_objects)
+
+add_library(restride SHARED)
+add_library(restride::restride ALIAS restride)
+target_link_libraries(restride PRIVATE $<BUILD_INTERFACE:restride_objects>)
+target_compile_features(restride PUBLIC cxx_std_20)
+target_include_directories(restride PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+# Hidden visibility alone would still export the standard library's template instances.
+target_link_options(restride PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(restride PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+include(${PROJECT_SOURCE_DIR}/cmake/package.cmake)

@@ -1,0 +1,26 @@
+#include "api/backends.h"
+
+#include "core/fail.h"
+#include "cpu/backend.h"
+
+namespace restride {
+
+std::unique_ptr<const plan::Executable> prepare(std::string_view op, const plan::Program& program,
+                                                Device device) {
+  switch (device.kind) {
+    case Device::kCpu: return cpu::prepare(program);
+  }
+  fail(ErrorKind::kValue, op, "the device is ", device_name(device),
+       ", but this build has no back end for it");
+}
+
+std::vector<std::string> backend_names() { return {"cpu"}; }
+
+std::string device_name(Device device) {
+  switch (device.kind) {
+    case Device::kCpu: return device.index == 0 ? "cpu" : to_text("cpu:", device.index);
+  }
+  return to_text("of kind ", int{device.kind});
+}
+
+}  // namespace restride

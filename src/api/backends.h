@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/executable.h"
+
+// The one place that knows which back ends exist.
+
+namespace restride {
+
+std::unique_ptr<const plan::Executable> prepare(std::string_view op, const plan::Program& program,
+                                                Device device);
+
+/// Those in this build.
+std::vector<std::string> backend_names();
+
+/// As "cpu".
+std::string device_name(Device device);
+
+}  // namespace restride

@@ -1,0 +1,245 @@
+#include "restride/operators.h"
+
+#include <vector>
+
+#include "api/front_end.h"
+#include "api/plan_state.h"
+#include "core/fail.h"
+#include "core/layout.h"
+#include "ops/operand.h"
+
+namespace restride {
+namespace {
+
+using front_end::PlanCache;
+
+/// Writes arguments as words, in such a way that different arguments give different words.
+class KeyWriter {
+ public:
+  void add(std::int64_t word) { key.push_back(word); }
+  void add(PadMode mode) { add(static_cast<std::int64_t>(mode)); }
+  void add(const PadWidth& width) { add_all(width.before, width.after); }
+  void add(const PadValue& value) { add_all(value.before, value.after); }
+
+  void add(const Range& range) {
+    add_all(range.start.has_value(), range.start.value_or(0), range.stop.has_value(),
+            range.stop.value_or(0), range.step);
+  }
+
+  void add(const Scalar& scalar) {
+    add(static_cast<std::int64_t>(scalar.value().index()));
+    std::visit([&](const auto& value) { add_bits(value); }, scalar.value());
+  }
+
+  template <class Void>
+  void add(const BasicView<Void>& view) {
+    const Layout& layout = view.layout;
+    add_all(layout.dtype.size() << 9 | layout.dtype.kind() << 1 | layout.odd_start,
+            Span<std::int64_t>(layout.shape), Span<std::int64_t>(layout.strides));
+  }
+
+  template <class T>
+  void add(Span<T> items) {
+    add(static_cast<std::int64_t>(items.size()));
+    for (const T& item : items) add(item);
+  }
+
+  template <class... Arguments>
+  void add_all(const Arguments&... arguments) {
+    (add(arguments), ...);
+  }
+
+  front_end::PlanKey key;
+
+ private:
+  void add_bits(std::complex<double> value) {
+    add_bits(value.real());
+    add_bits(value.imag());
+  }
+
+  void add_bits(const Scalar::Bytes& bytes) {
+    add(std::ssize(bytes));
+    for (const std::byte byte : bytes) add(static_cast<std::int64_t>(byte));
+  }
+
+  template <class Word>
+  void add_bits(Word value) {
+    add(bits_as<std::int64_t>(value));
+  }
+};
+
+/// Never destroyed, so that calls during exit find it.
+PlanCache& one_shot_plans() {
+  static PlanCache& cache = *new PlanCache;
+  return cache;
+}
+
+std::vector<Value> placeholders(std::string_view op, Span<View> inputs) {
+  std::vector<Value> values;
+  values.reserve(inputs.size());
+  for (const View& input : inputs) {
+    check_layout(op, "an input", input.layout);
+    values.emplace_back(input.layout);
+  }
+  return values;
+}
+
+Plan plan_into(std::string_view op, Span<Value> inputs, Span<Value> results,
+               Span<MutableView> outputs) {
+  PlanOptions options;
+  std::vector<Value> casts;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const DType dtype = outputs[i].layout.dtype;
+    casts.push_back(results[i].dtype() == dtype
+                        ? results[i]
+                        : ops::to_value(ops::cast(op, ops::map_of(results[i]), dtype)));
+    options.output_layouts.push_back(outputs[i].layout);
+  }
+  return front_end::make_plan(op, inputs, casts, options);
+}
+
+template <class Void>
+detail::SmallVector<Void*, 16> checked_pointers(const Plan& plan, std::string_view role,
+                                                Span<BasicView<Void>> views) {
+  detail::SmallVector<Void*, 16> pointers(views.size());
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    detail::PlanState::of(plan).check_view(role, i, views[i].data, views[i].layout,
+                                           views[i].device);
+    pointers[i] = views[i].data;
+  }
+  return pointers;
+}
+
+/// Runs `describe(placeholders)`, which gives a Value or a vector of them and may depend on nothing
+/// but the layouts and `arguments`.
+template <class Describe, class... Arguments>
+void call(const char* op, Span<View> inputs, Span<MutableView> outputs, Describe describe,
+          const Arguments&... arguments) {
+  // Each operator has its own instance of this function, and so its own address here.
+  static char identity;
+  KeyWriter writer;
+  writer.add_all(reinterpret_cast<std::intptr_t>(&identity), inputs, outputs, arguments...);
+  std::shared_ptr<const PlanCache::Entry> entry = one_shot_plans().find(writer.key);
+  if (!entry) {
+    for (const MutableView& output : outputs) check_layout(op, "out", output.layout);
+    const std::vector<Value> values = placeholders(op, inputs);
+    const std::vector<Value> results = {describe(values)};
+    entry = std::make_shared<const PlanCache::Entry>(
+        PlanCache::Entry{plan_into(op, values, results, outputs)});
+    one_shot_plans().insert(writer.key, entry);
+  }
+  front_end::run(entry->plan, checked_pointers(entry->plan, "input", inputs).data(),
+                 checked_pointers(entry->plan, "output", outputs).data(),
+                 front_end::Outputs::kGiven);
+}
+
+/// call() for `describe(x)`.
+template <class Describe, class... Arguments>
+void call_unary(const char* op, const View& x, const MutableView& out, Describe describe,
+                const Arguments&... arguments) {
+  call(
+      op, {&x, 1}, {&out, 1}, [&](Span<Value> inputs) { return describe(inputs[0]); },
+      arguments...);
+}
+
+std::vector<Value> split_like(const Value& x, std::int64_t axis, Span<MutableView> outputs) {
+  const std::size_t index = ops::check_axis("split", axis, x.shape().size());
+  Dims ends;
+  for (const MutableView& output : outputs) {
+    const Dims& shape = output.layout.shape;
+    ends.push_back(
+        size_sum(ends.empty() ? 0 : ends.back(), index < shape.size() ? shape[index] : 0));
+  }
+  if (ends.empty() || ends.back() != x.shape()[index]) {
+    fail(ErrorKind::kValue, "split", "the outputs end at ", ends, " on axis ", index,
+         ", but must cover its ", x.shape()[index], " cells");
+  }
+  ends.pop_back();
+  return split_at(x, ends, axis);
+}
+
+}  // namespace
+
+void concat(Span<View> inputs, std::int64_t axis, const MutableView& out) {
+  call(
+      "concat", inputs, {&out, 1},
+      [&](Span<Value> values) { return concat(values, axis, out.layout.dtype); }, axis);
+}
+
+void stack(Span<View> inputs, std::int64_t axis, const MutableView& out) {
+  call(
+      "stack", inputs, {&out, 1},
+      [&](Span<Value> values) { return stack(values, axis, out.layout.dtype); }, axis);
+}
+
+void slice(const View& x, Span<Range> ranges, Span<std::int64_t> axes, const MutableView& out) {
+  call_unary(
+      "slice", x, out, [&](const Value& value) { return slice(value, ranges, axes); }, ranges,
+      axes);
+}
+
+void dynamic_slice(const View& x, const View& starts, const MutableView& out) {
+  call("dynamic_slice", {x, starts}, {&out, 1},
+       [&](Span<Value> values) { return dynamic_slice(values[0], values[1], out.layout.shape); });
+}
+
+void split(const View& x, std::int64_t axis, Span<MutableView> outputs) {
+  call(
+      "split", {&x, 1}, outputs,
+      [&](Span<Value> values) { return split_like(values[0], axis, outputs); }, axis);
+}
+
+void pad(const View& x, Span<PadWidth> widths, PadMode mode, const MutableView& out) {
+  call_unary(
+      "pad", x, out, [&](const Value& value) { return pad(value, widths, mode); }, widths, mode);
+}
+
+void pad(const View& x, Span<PadWidth> widths, Span<PadValue> values, const MutableView& out) {
+  call_unary(
+      "pad", x, out,
+      [&](const Value& value) { return pad(value, widths, PadMode::kConstant, values); }, widths,
+      values);
+}
+
+void neg(const View& x, const MutableView& out) {
+  call_unary("neg", x, out, [](const Value& value) { return neg(value); });
+}
+
+void abs(const View& x, const MutableView& out) {
+  call_unary("abs", x, out, [](const Value& value) { return abs(value); });
+}
+
+void copy(const View& x, const MutableView& out) {
+  call_unary("copy", x, out, [](const Value& value) { return value; });
+}
+
+void flip(const View& x, Span<std::int64_t> axes, const MutableView& out) {
+  call_unary("flip", x, out, [&](const Value& value) { return flip(value, axes); }, axes);
+}
+
+void roll(const View& x, Span<std::int64_t> shifts, Span<std::int64_t> axes,
+          const MutableView& out) {
+  call_unary(
+      "roll", x, out, [&](const Value& value) { return roll(value, shifts, axes); }, shifts, axes);
+}
+
+void tile(const View& x, Span<std::int64_t> counts, const MutableView& out) {
+  call_unary("tile", x, out, [&](const Value& value) { return tile(value, counts); }, counts);
+}
+
+void repeat(const View& x, std::int64_t count, std::int64_t axis, const MutableView& out) {
+  call_unary(
+      "repeat", x, out, [&](const Value& value) { return repeat(value, count, axis); }, count,
+      axis);
+}
+
+void transpose(const View& x, Span<std::int64_t> axes, const MutableView& out) {
+  call_unary("transpose", x, out, [&](const Value& value) { return transpose(value, axes); }, axes);
+}
+
+void broadcast_to(const View& x, const MutableView& out) {
+  call_unary("broadcast_to", x, out,
+             [&](const Value& value) { return broadcast_to(value, out.layout.shape); });
+}
+
+}  // namespace restride

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "restride/dtype.h"
+
+// Marks what device code calls too.
+#ifdef __CUDACC__
+#define RESTRIDE_HOST_DEVICE __host__ __device__
+#else
+#define RESTRIDE_HOST_DEVICE
+#endif
+
+namespace restride {
+
+RESTRIDE_HOST_DEVICE constexpr bool is_signed_integer(DType::Kind kind) {
+  return kind >= DType::kInt8 && kind <= DType::kInt64;
+}
+
+RESTRIDE_HOST_DEVICE constexpr bool is_unsigned_integer(DType::Kind kind) {
+  return kind >= DType::kUInt8 && kind <= DType::kUInt64;
+}
+
+RESTRIDE_HOST_DEVICE constexpr bool is_integer(DType::Kind kind) {
+  return is_signed_integer(kind) || is_unsigned_integer(kind);
+}
+
+RESTRIDE_HOST_DEVICE constexpr bool is_complex(DType::Kind kind) {
+  return kind == DType::kComplex64 || kind == DType::kComplex128;
+}
+
+/// These have no negative zero: its bit pattern is their one NaN.
+RESTRIDE_HOST_DEVICE constexpr bool is_fnuz(DType::Kind kind) {
+  return kind == DType::kFloat8E4M3Fnuz || kind == DType::kFloat8E5M2Fnuz ||
+         kind == DType::kFloat8E4M3B11Fnuz;
+}
+
+RESTRIDE_HOST_DEVICE constexpr bool is_castable(DType::Kind kind) {
+  return kind <= DType::kFloat8E8M0Fnu;
+}
+
+constexpr bool has_cast(DType from, DType to) {
+  return from == to || (is_castable(from.kind()) && is_castable(to.kind()));
+}
+
+/// The type of a complex number's parts; any other type itself.
+RESTRIDE_HOST_DEVICE constexpr DType::Kind real_kind(DType::Kind kind) {
+  if (kind == DType::kComplex64) return DType::kFloat32;
+  return kind == DType::kComplex128 ? DType::kFloat64 : kind;
+}
+
+/// The sign bits in the last byte of a float, or of each part of a complex one. 0 for other types.
+RESTRIDE_HOST_DEVICE constexpr unsigned sign_bits(DType::Kind kind) {
+  switch (kind) {
+    case DType::kBool:
+    case DType::kFloat8E8M0Fnu:
+    case DType::kOpaque: return 0;
+    case DType::kFloat6E2M3Fn:
+    case DType::kFloat6E3M2Fn: return 0x20;
+    case DType::kFloat4E2M1Fn:
+    case DType::kFloat4Packed: return 0x08;
+    case DType::kFloat4Pair: return 0x88;
+    default: return is_integer(kind) ? 0 : 0x80;
+  }
+}
+
+/// The bytes that hold `cells` dense cells.
+constexpr std::int64_t bytes_of(DType dtype, std::int64_t cells) {
+  return dtype == DType::kFloat4Packed ? (cells + 1) / 2 : cells * dtype.size();
+}
+
+}  // namespace restride

@@ -1,0 +1,54 @@
+#include "map/map.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/layout.h"
+
+namespace restride::map {
+namespace {
+
+/// Sources refer to each other, and are lowered and destroyed by recursion.
+constexpr int kMaxStageDepth = 256;
+
+Map view_map(const SourcePtr& source, const Layout& layout) {
+  Map map = {layout.dtype, layout.shape, {}};
+  std::int64_t dst_step = restride::cell_count(layout.shape);
+  if (dst_step == 0 || layout.dtype.size() == 0) return map;
+  Piece& piece = map.pieces.emplace_back();
+  piece.source = source;
+  piece.src = layout.odd_start;
+  for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
+    if (layout.shape[axis] == 1) continue;
+    dst_step /= layout.shape[axis];
+    piece.loops.push_back({layout.shape[axis], dst_step, layout.strides[axis]});
+  }
+  tidy(piece);
+  return map;
+}
+
+}  // namespace
+
+Map input_map(const SourcePtr& input) {
+  return view_map(input, std::get<Input>(input->content).layout);
+}
+
+Map staged(const Map& map) {
+  int depth = 0;
+  for (const Piece& piece : map.pieces) depth = std::max(depth, piece.source->depth);
+  if (depth == kMaxStageDepth) {
+    fail(ErrorKind::kValue, "chain", "it needs more than ", kMaxStageDepth,
+         " passes in a row, which is the limit");
+  }
+  const auto source = std::make_shared<const Source>(Source{map.dtype, Stage{map}, depth + 1});
+  return view_map(source, Layout(map.dtype, map.shape));
+}
+
+std::size_t piece_budget(const Map& map) { return std::max<std::size_t>(512, 32 * map.operands); }
+
+void rejoin(std::vector<Piece>& pieces) {
+  rejoin(pieces,
+         [](const Piece& a, const Piece& b) { return a.source == b.source && a.steps == b.steps; });
+}
+
+}  // namespace restride::map

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "core/constant.h"
+#include "core/steps.h"
+#include "map/loops.h"
+#include "restride/span.h"
+#include "restride/tensor.h"
+
+namespace restride::map {
+
+struct Source;
+using SourcePtr = std::shared_ptr<const Source>;
+
+/// Part of a result: a walk over one source. Destination offsets are flat indexes of cells in C
+/// order; source offsets are in the unit of the source's strides.
+struct Piece : Walk {
+  SourcePtr source;
+  Steps steps;
+};
+
+/// Where every cell of a tensor comes from. The pieces are tidy, their loops nest, and they cover
+/// the tensor exactly once. A tensor of no bytes has no pieces.
+struct Map {
+  DType dtype;
+  Dims shape;
+  std::vector<Piece> pieces;
+  /// The most operands of any concat behind this map, which raises its budget of pieces.
+  std::size_t operands = 1;
+};
+
+/// One of the plan's inputs. Its identity is the address of its Source.
+struct Input {
+  Layout layout;
+};
+
+/// A map that an earlier pass writes to the workspace, dense and in C order.
+struct Stage {
+  Map map;
+};
+
+/// Adds `stride * start` to a source offset, where `start` is an integer that is read from
+/// `starts` when the plan runs, counted from `extent` if negative, and clamped to [0, max_start].
+struct Shift {
+  SourcePtr starts;
+  std::int64_t starts_offset;
+  std::int64_t extent;
+  std::int64_t max_start;
+  std::int64_t stride;
+};
+
+/// An input or a stage, seen through run-time shifts.
+struct Window {
+  SourcePtr base;
+  std::vector<Shift> shifts;
+};
+
+struct Source {
+  DType dtype;
+  std::variant<Input, Constant, Stage, Window> content;
+  /// The longest line of stages that this source waits for.
+  int depth = 0;
+};
+
+/// All of a new input, whose layout is checked already.
+Map input_map(const SourcePtr& input);
+
+/// The same tensor as one piece that reads the workspace.
+Map staged(const Map& map);
+
+/// Past this many pieces, one more pass costs less than planning and dispatching them.
+std::size_t piece_budget(const Map& map);
+
+/// rejoin() for pieces of the same source and steps.
+void rejoin(std::vector<Piece>& pieces);
+
+}  // namespace restride::map

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/fail.h"
+#include "core/layout.h"
+#include "map/place.h"
+#include "ops/operand.h"
+
+namespace restride {
+namespace {
+
+DType result_dtype(std::string_view op, Span<Value> inputs, std::optional<DType> dtype) {
+  const DType result = dtype.value_or(inputs[0].dtype());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const DType own = inputs[i].dtype();
+    if (!dtype && own != result) {
+      fail(ErrorKind::kType, op, "input ", i, " has dtype ", own, ", but must match input 0's ",
+           result, " unless a dtype is given");
+    }
+    if (!has_cast(own, result)) {
+      fail(ErrorKind::kType, op, "input ", i, " has dtype ", own, ", which has no cast to ",
+           result);
+    }
+  }
+  return result;
+}
+
+/// Input `i` must have the shape of input 0, on all axes but `free_axis`.
+void check_match(std::string_view op, Span<Value> inputs, std::size_t i, std::size_t free_axis) {
+  const Dims& first = inputs[0].shape();
+  const Dims& shape = inputs[i].shape();
+  if (shape.size() != first.size()) {
+    fail(ErrorKind::kValue, op, "input ", i, " has shape ", shape, ", but its rank must be ",
+         first.size(), " to match input 0");
+  }
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (axis != free_axis && shape[axis] != first[axis]) {
+      fail(ErrorKind::kValue, op, "input ", i, " has shape ", shape, ", but axis ", axis,
+           " must be ", first[axis], " to match input 0");
+    }
+  }
+}
+
+/// Lays the inputs one after another along an axis of `result`, which has its shape and dtype. An
+/// input of lower rank takes one cell of that axis.
+Value join(std::string_view op, Span<Value> inputs, std::size_t axis, map::Map result) {
+  check_shape(op, "the result", result.shape, result.dtype);
+  std::size_t pieces = 0;
+  result.operands = inputs.size();
+  for (const Value& input : inputs) {
+    pieces += ops::map_of(input).pieces.size();
+    result.operands = std::max(result.operands, ops::map_of(input).operands);
+  }
+  // Past the budget, the operands that take more than their share go through the workspace.
+  const std::size_t budget = map::piece_budget(result);
+  const std::size_t share = pieces > budget ? budget / inputs.size() : budget;
+  std::unordered_map<const map::Map*, map::Map> stages;
+  result.pieces.reserve(std::min(pieces, budget));
+
+  std::int64_t position = 0;
+  for (const Value& input : inputs) {
+    const map::Map* operand = &ops::map_of(input);
+    if (operand->pieces.size() > share) {
+      const auto [stage, is_new] = stages.try_emplace(operand);
+      if (is_new) stage->second = map::staged(*operand);
+      operand = &stage->second;
+    }
+    map::Map adapted;
+    if (operand->dtype != result.dtype || operand->shape.size() != result.shape.size()) {
+      adapted = ops::cast(op, *operand, result.dtype);
+      if (adapted.shape.size() < result.shape.size()) {
+        adapted.shape.insert(adapted.shape.begin() + axis, 1);
+      }
+      operand = &adapted;
+    }
+    const std::int64_t extent = operand->shape[axis];
+    map::AxisPlacer(*operand, axis).place({.from = {0, extent}, .to = position}, result);
+    position += extent;
+  }
+  return ops::to_value(std::move(result));
+}
+
+void check_not_empty(std::string_view op, Span<Value> inputs) {
+  if (inputs.empty()) fail(ErrorKind::kValue, op, "there are 0 inputs, but at least one is needed");
+}
+
+}  // namespace
+
+Value concat(Span<Value> inputs, std::int64_t axis, std::optional<DType> dtype) {
+  check_not_empty("concat", inputs);
+  Dims shape = inputs[0].shape();
+  if (shape.empty()) {
+    fail(ErrorKind::kValue, "concat", "input 0 has shape (), but must have an axis to join on");
+  }
+  const std::size_t index = ops::check_axis("concat", axis, shape.size());
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    check_match("concat", inputs, i, index);
+    shape[index] = size_sum(shape[index], inputs[i].shape()[index]);
+  }
+  return join("concat", inputs, index, {result_dtype("concat", inputs, dtype), shape, {}});
+}
+
+Value stack(Span<Value> inputs, std::int64_t axis, std::optional<DType> dtype) {
+  check_not_empty("stack", inputs);
+  Dims shape = inputs[0].shape();
+  const std::size_t index = ops::check_axis("stack", axis, shape.size() + 1);
+  for (std::size_t i = 1; i < inputs.size(); ++i) check_match("stack", inputs, i, shape.size());
+  shape.insert(shape.begin() + index, static_cast<std::int64_t>(inputs.size()));
+  return join("stack", inputs, index, {result_dtype("stack", inputs, dtype), shape, {}});
+}
+
+}  // namespace restride

@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/layout.h"
+#include "map/place.h"
+#include "map/strides.h"
+#include "ops/operand.h"
+
+// The operators that keep every cell and use it once.
+
+namespace restride {
+
+Value flip(const Value& x, Span<std::int64_t> axes) {
+  map::Map result = ops::map_of(x);
+  for (const std::int64_t axis : ops::check_distinct_axes("flip", axes, x.shape().size())) {
+    const std::int64_t extent = x.shape()[axis];
+    result = map::rearranged(result, axis, extent, {{.from = {0, extent}, .reversed = true}});
+  }
+  return ops::to_value(std::move(result));
+}
+
+Value roll(const Value& x, Span<std::int64_t> shifts, Span<std::int64_t> axes) {
+  if (shifts.size() != axes.size()) {
+    fail(ErrorKind::kValue, "roll", "shifts is ", shifts,
+         ", but must have one entry for each of the axes ", axes);
+  }
+  const Dims& shape = x.shape();
+  Dims totals(shape.size());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::size_t axis = ops::check_axis("roll", axes[i], shape.size());
+    if (shape[axis] > 0)
+      totals[axis] = floor_mod(totals[axis] + shifts[i] % shape[axis], shape[axis]);
+  }
+  map::Map result = ops::map_of(x);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (totals[axis] == 0) continue;
+    const std::int64_t cut = shape[axis] - totals[axis];
+    result =
+        map::rearranged(result, axis, shape[axis],
+                        {{.from = {cut, shape[axis]}}, {.from = {0, cut}, .to = totals[axis]}});
+  }
+  return ops::to_value(std::move(result));
+}
+
+Value transpose(const Value& x, Span<std::int64_t> axes) {
+  const std::size_t rank = x.shape().size();
+  if (axes.size() != rank) {
+    fail(ErrorKind::kValue, "transpose", "axes is ", axes, ", but must name each of the ", rank,
+         " axes of x");
+  }
+  return ops::to_value(
+      map::permuted(ops::map_of(x), ops::check_distinct_axes("transpose", axes, rank)));
+}
+
+Value reshape(const Value& x, Span<std::int64_t> shape) {
+  const std::int64_t cells = cell_count(x.shape());
+  Dims result(shape.begin(), shape.end());
+  std::int64_t* unknown = std::find(result.begin(), result.end(), -1);
+  if (unknown != result.end()) *unknown = 1;
+  std::int64_t known = 1;
+  for (const std::int64_t extent : result) {
+    if (extent < 0) {
+      fail(ErrorKind::kValue, "reshape", "shape is ", shape,
+           ", but only one extent may be negative, and only -1");
+    }
+    known = size_product(known, extent);
+  }
+  if (unknown != result.end() ? known == 0 || cells % known != 0 : known != cells) {
+    fail(ErrorKind::kValue, "reshape", "shape is ", shape, ", but must hold the ", cells,
+         " cells of x's shape ", x.shape());
+  }
+  if (unknown != result.end()) *unknown = cells / known;
+  check_shape("reshape", "the result", result, x.dtype());
+  return ops::to_value(ops::reshaped(ops::map_of(x), std::move(result)));
+}
+
+}  // namespace restride

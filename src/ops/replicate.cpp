@@ -1,0 +1,77 @@
+#include "core/fail.h"
+#include "core/layout.h"
+#include "map/place.h"
+#include "ops/operand.h"
+
+// The operators that use a cell several times.
+
+namespace restride {
+namespace {
+
+map::Map tiled(const map::Map& operand, std::size_t axis, std::int64_t times) {
+  const std::int64_t extent = operand.shape[axis];
+  return map::rearranged(operand, axis, extent * times,
+                         {{.from = {0, extent}, .times = times, .spacing = extent}});
+}
+
+/// `dims` with ones in front, up to `rank`.
+Dims raised_to(Span<std::int64_t> dims, std::size_t rank) {
+  Dims raised(rank > dims.size() ? rank - dims.size() : 0, 1);
+  for (const std::int64_t dim : dims) raised.push_back(dim);
+  return raised;
+}
+
+/// Tiles each axis of `x` to its extent in `shape`, which is a multiple of its own.
+Value tiled_to(std::string_view op, const Value& x, const Dims& shape) {
+  check_shape(op, "the result", shape, x.dtype());
+  if (cell_count(shape) == 0) return ops::to_value({x.dtype(), shape, {}});
+  map::Map result = ops::reshaped(ops::map_of(x), raised_to(x.shape(), shape.size()));
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::int64_t times = shape[axis] / result.shape[axis];
+    if (times > 1) result = tiled(result, axis, times);
+  }
+  return ops::to_value(std::move(result));
+}
+
+}  // namespace
+
+Value tile(const Value& x, Span<std::int64_t> counts) {
+  Dims shape = raised_to(x.shape(), counts.size());
+  const Dims times = raised_to(counts, shape.size());
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (times[axis] < 0) {
+      fail(ErrorKind::kValue, "tile", "the counts are ", counts, ", but none may be negative");
+    }
+    shape[axis] = size_product(shape[axis], times[axis]);
+  }
+  return tiled_to("tile", x, shape);
+}
+
+Value repeat(const Value& x, std::int64_t count, std::int64_t axis) {
+  const std::size_t index = ops::check_axis("repeat", axis, x.shape().size());
+  if (count < 0)
+    fail(ErrorKind::kValue, "repeat", "the count is ", count, ", but must not be negative");
+  Dims shape = x.shape();
+  shape[index] = size_product(shape[index], count);
+  check_shape("repeat", "the result", shape, x.dtype());
+  if (cell_count(shape) == 0) return ops::to_value({x.dtype(), shape, {}});
+
+  map::Map operand = ops::map_of(x);
+  operand.shape.insert(operand.shape.begin() + index + 1, 1);
+  return ops::to_value(ops::reshaped(tiled(operand, index + 1, count), std::move(shape)));
+}
+
+Value broadcast_to(const Value& x, Span<std::int64_t> shape) {
+  const Dims own = raised_to(x.shape(), shape.size());
+  bool fits = own.size() == shape.size();
+  for (std::size_t axis = 0; fits && axis < shape.size(); ++axis) {
+    fits = own[axis] == 1 || own[axis] == shape[axis];
+  }
+  if (!fits) {
+    fail(ErrorKind::kValue, "broadcast_to", "x has shape ", x.shape(),
+         ", which does not broadcast to ", shape);
+  }
+  return tiled_to("broadcast_to", x, Dims(shape.begin(), shape.end()));
+}
+
+}  // namespace restride

@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/fail.h"
+#include "map/place.h"
+#include "ops/operand.h"
+
+namespace restride {
+namespace {
+
+/// Each part of a split costs memory even if it is empty.
+constexpr std::int64_t kMaxParts = std::int64_t{1} << 24;
+
+/// A bound as Python reads it: from the back if negative, then clamped to [lowest, highest].
+std::int64_t clamped(std::int64_t bound, std::int64_t extent, std::int64_t lowest,
+                     std::int64_t highest) {
+  return std::clamp(bound < 0 ? bound + extent : bound, lowest, highest);
+}
+
+/// The cells from the first to the last that `range` may visit, in rising order.
+Interval covered(const Range& range, std::int64_t extent) {
+  if (range.step > 0) {
+    return {range.start ? clamped(*range.start, extent, 0, extent) : 0,
+            range.stop ? clamped(*range.stop, extent, 0, extent) : extent};
+  }
+  return {range.stop ? clamped(*range.stop, extent, -1, extent - 1) + 1 : 0,
+          range.start ? clamped(*range.start, extent, -1, extent - 1) + 1 : extent};
+}
+
+map::Map sliced(const map::Map& operand, std::size_t axis, const Range& range) {
+  const Interval cells = covered(range, operand.shape[axis]);
+  if (cells.empty()) return map::resized(operand, axis, 0);
+  map::Map result =
+      map::rearranged(operand, axis, cells.size(), {{.from = cells, .reversed = range.step < 0}});
+  // Clamped first, since the most negative step has no negation.
+  const std::int64_t step = std::abs(std::clamp(range.step, -cells.size(), cells.size()));
+  return step == 1 ? result : map::thinned(result, axis, step);
+}
+
+/// `bounds(i)` gives the cells of part i.
+template <class Bounds>
+std::vector<Value> parts_of(const Value& x, std::size_t axis, std::int64_t count, Bounds bounds) {
+  if (count > kMaxParts) {
+    fail(ErrorKind::kValue, "split", "there are ", count, " parts, but the limit is ", kMaxParts);
+  }
+  const map::AxisPlacer placer(ops::map_of(x), axis);
+  std::vector<Value> parts;
+  parts.reserve(count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const Interval cells = bounds(i);
+    map::Map part = map::resized(ops::map_of(x), axis, cells.empty() ? 0 : cells.size());
+    placer.place({.from = cells}, part);
+    parts.push_back(ops::to_value(std::move(part)));
+  }
+  return parts;
+}
+
+}  // namespace
+
+Value slice(const Value& x, Span<Range> ranges, Span<std::int64_t> axes) {
+  const std::size_t rank = x.shape().size();
+  if (axes.empty() && ranges.size() > rank) {
+    fail(ErrorKind::kValue, "slice", "there are ", ranges.size(), " ranges, but x has rank ", rank);
+  }
+  if (!axes.empty() && ranges.size() != axes.size()) {
+    fail(ErrorKind::kValue, "slice", "axes is ", axes, ", but there are ", ranges.size(),
+         " ranges");
+  }
+  const Dims indexes = ops::check_distinct_axes("slice", axes, rank);
+  map::Map result = ops::map_of(x);
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    const Range& range = ranges[i];
+    const std::size_t axis = axes.empty() ? i : indexes[i];
+    if (range.step == 0) {
+      fail(ErrorKind::kValue, "slice", "the step of axis ", axis, " is 0, but must not be zero");
+    }
+    if (range.start || range.stop || range.step != 1) result = sliced(result, axis, range);
+  }
+  return ops::to_value(std::move(result));
+}
+
+std::vector<Value> split(const Value& x, std::int64_t sections, std::int64_t axis) {
+  const std::size_t index = ops::check_axis("split", axis, x.shape().size());
+  const std::int64_t extent = x.shape()[index];
+  if (sections <= 0 || extent % sections != 0) {
+    fail(ErrorKind::kValue, "split", "sections is ", sections,
+         ", but must be positive and divide the ", extent, " cells of axis ", index);
+  }
+  const std::int64_t size = extent / sections;
+  return parts_of(x, index, sections,
+                  [&](std::int64_t i) { return Interval{i * size, (i + 1) * size}; });
+}
+
+std::vector<Value> split_at(const Value& x, Span<std::int64_t> points, std::int64_t axis) {
+  const std::size_t index = ops::check_axis("split", axis, x.shape().size());
+  const auto last = static_cast<std::int64_t>(points.size());
+  return parts_of(x, index, last + 1, [&](std::int64_t i) {
+    Range range;
+    if (i > 0) range.start = points[i - 1];
+    if (i < last) range.stop = points[i];
+    return covered(range, x.shape()[index]);
+  });
+}
+
+}  // namespace restride

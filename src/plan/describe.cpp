@@ -1,0 +1,107 @@
+#include "plan/describe.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "core/fail.h"
+
+namespace restride::plan {
+namespace {
+
+/// A table shows this many pieces from its start and from its end.
+constexpr std::size_t kShownAtEachEnd = 20;
+
+using Row = std::array<std::string, 5>;
+
+std::string size_text(std::int64_t bytes) {
+  constexpr std::array kUnits = {" B", " KiB", " MiB", " GiB", " TiB"};
+  auto size = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
+  return to_text(std::round(size * 10) / 10, kUnits[unit]);
+}
+
+std::string buffer_name(Buffer buffer) {
+  if (buffer.space == Buffer::kWorkspace) return "workspace";
+  if (buffer.space == Buffer::kConstants) return "constant";
+  return to_text(buffer.space == Buffer::kInput ? "input " : "output ", buffer.index);
+}
+
+std::string side_text(Buffer buffer, std::int64_t offset, const map::Loops& loops,
+                      std::int64_t map::Loop::* step) {
+  if (buffer.space == Buffer::kConstants) return buffer_name(buffer);
+  Dims steps;
+  for (const map::Loop& loop : loops) steps.push_back(loop.*step);
+  return to_text(buffer_name(buffer), " at ", offset, " by ", steps);
+}
+
+Row piece_row(std::size_t number, const Piece& piece, Buffer target, const Executable& executable) {
+  std::string counts;
+  for (const map::Loop& loop : piece.loops)
+    counts += to_text(counts.empty() ? "" : " x ", loop.count);
+  std::string from = side_text(piece.source, piece.src, piece.loops, &map::Loop::src_step);
+  if (piece.window != Piece::kNoWindow) from += " + run-time start";
+  if (!piece.steps.empty()) from += to_text(", ", piece.steps);
+  return {to_text(number), counts.empty() ? "1" : counts, from,
+          side_text(target, piece.dst, piece.loops, &map::Loop::dst_step),
+          executable.kernel_name(piece)};
+}
+
+std::string table_text(const std::vector<Row>& rows) {
+  std::array<std::size_t, std::tuple_size_v<Row>> widths = {};
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    text += '\n';
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      text += "  " + row[i] + std::string(widths[i] - row[i].size(), ' ');
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+  }
+  return text;
+}
+
+std::string pass_text(const Pass& pass, const Executable& executable) {
+  std::size_t total = 0;
+  for (const Target& target : pass.targets) total += target.pieces.size();
+  std::vector<Row> rows = {{"piece", "cells", "from (bytes)", "to (bytes)", "kernel"}};
+  std::size_t number = 0;
+  for (const Target& target : pass.targets) {
+    for (const Piece& piece : target.pieces) {
+      if (number < kShownAtEachEnd || number + kShownAtEachEnd >= total) {
+        rows.push_back(piece_row(number, piece, target.buffer, executable));
+      } else if (number == kShownAtEachEnd) {
+        rows.push_back({"..."});
+      }
+      ++number;
+    }
+  }
+  return to_text(total, total == 1 ? " piece" : " pieces", total == 0 ? "" : table_text(rows));
+}
+
+}  // namespace
+
+std::string describe(const Program& program, const Executable& executable) {
+  std::string text = "plan for";
+  const std::size_t shown = std::min(program.outputs.size(), kShownAtEachEnd);
+  for (std::size_t i = 0; i < shown; ++i) {
+    text += to_text(i == 0 ? " " : ", ", program.outputs[i].dtype, " ", program.outputs[i].shape);
+  }
+  if (shown < program.outputs.size()) text += ", ...";
+  text += program.passes.size() == 1
+              ? ": 1 pass, no workspace"
+              : to_text(": ", program.passes.size(), " passes through a workspace of ",
+                        size_text(program.workspace_bytes));
+  text += to_text("; reads ", size_text(program.bytes_read), ", writes ",
+                  size_text(program.bytes_written));
+  for (std::size_t i = 0; i < program.passes.size(); ++i) {
+    text += to_text("\npass ", i + 1, ": ", pass_text(program.passes[i], executable));
+  }
+  return text;
+}
+
+}  // namespace restride::plan

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <string>
+
+#include "plan/program.h"
+
+namespace restride::plan {
+
+/// Pointers that lie at equal distances in memory: an array of them, or the `data` of an array of
+/// views. A run takes either without copying.
+class Pointers {
+ public:
+  explicit Pointers(const void* first, std::size_t stride = sizeof(void*))
+      : first_(static_cast<const char*>(first)), stride_(stride) {}
+
+  char* operator[](std::size_t i) const { return load_unaligned<char*>(first_ + i * stride_); }
+
+ private:
+  const char* first_;
+  std::size_t stride_;
+};
+
+/// All that differs between two runs of a plan.
+struct Bindings {
+  Pointers inputs;
+  Pointers outputs;
+  char* workspace = nullptr;
+  void* stream = nullptr;
+  /// Some pieces of the last pass have the very same cells as source and destination. Those without
+  /// steps need not be run. No piece reads a cell that another one changes.
+  bool in_place = false;
+};
+
+/// A program, prepared by a back end. The program outlives it.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  /// Allocates nothing, and may be called from many threads at once.
+  virtual void run(const Bindings& bindings) const = 0;
+
+  /// How a piece of the program is moved, in a few words.
+  virtual std::string kernel_name(const Piece& piece) const = 0;
+};
+
+}  // namespace restride::plan

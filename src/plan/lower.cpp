@@ -1,0 +1,207 @@
+#include "plan/lower.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/fail.h"
+#include "core/layout.h"
+#include "map/strides.h"
+
+namespace restride::plan {
+namespace {
+
+/// Where a source's offset 0 is.
+struct Location {
+  Buffer buffer = {};
+  std::int64_t offset = 0;
+  std::int32_t window = Piece::kNoWindow;
+};
+
+std::int64_t units_per_byte(DType dtype) { return dtype == DType::kFloat4Packed ? 2 : 1; }
+
+bool is_even(std::int64_t number) { return number % 2 == 0; }
+
+class Lowering {
+ public:
+  Lowering(std::string_view op, Span<const map::Source*> inputs) : op_(op), inputs_(inputs) {
+    program_.inputs.reserve(inputs.size());
+    for (const map::Source* input : inputs) {
+      program_.inputs.push_back(std::get<map::Input>(input->content).layout);
+    }
+  }
+
+  Program finish(Span<const map::Map*> results, std::vector<Layout> layouts) && {
+    Pass last;
+    last.targets.reserve(results.size());
+    for (std::uint32_t i = 0; i < results.size(); ++i) {
+      last.targets.push_back(make_target(*results[i], layouts[i], {{Buffer::kOutput, i}}));
+    }
+    program_.passes.push_back(std::move(last));
+    program_.outputs = std::move(layouts);
+    return std::move(program_);
+  }
+
+ private:
+  Target make_target(const map::Map& map, const Layout& layout, Location location) {
+    const bool c_order = is_c_order(layout);
+    Target target = {.buffer = location.buffer,
+                     .dtype = map.dtype,
+                     .cells = cell_count(map.shape),
+                     .footprint = footprint(layout).shifted(location.offset),
+                     .nests = c_order || strides_nest(layout),
+                     .pieces = {}};
+    const std::vector<map::Piece> restrided =
+        c_order ? std::vector<map::Piece>() : map::with_dst_strides(map, layout.strides);
+    const std::int64_t scale = c_order ? map.dtype.size() : 1;
+
+    target.pieces.reserve(map.pieces.size());
+    for (const map::Piece& piece : c_order ? map.pieces : restrided) {
+      const Location source = locate(piece.source);
+      Piece& lowered = target.pieces.emplace_back(
+          Piece{piece, source.buffer, piece.source->dtype, piece.steps, source.window});
+      lowered.src += source.offset;
+      lowered.dst = lowered.dst * scale + location.offset + layout.odd_start;
+      for (map::Loop& loop : lowered.loops) loop.dst_step *= scale;
+      if (source.buffer.space != Buffer::kConstants) {
+        count(program_.bytes_read, bytes_of(lowered.source_dtype, map::cell_count(piece)));
+      }
+    }
+    count(program_.bytes_written, bytes_of(map.dtype, target.cells));
+    map::rejoin(target.pieces, [](const Piece& a, const Piece& b) {
+      return a.source == b.source && a.steps == b.steps && a.window == b.window &&
+             a.source_dtype == b.source_dtype;
+    });
+    if (target.dtype == DType::kFloat4Packed) pair_up(target);
+    return target;
+  }
+
+  static void count(std::int64_t& total, std::int64_t bytes) { total = size_sum(total, bytes); }
+
+  Location locate(const map::SourcePtr& source) {
+    if (std::holds_alternative<map::Input>(source->content)) {
+      return {{Buffer::kInput, input_index(source.get())}};
+    }
+    if (const auto known = located_.find(source); known != located_.end()) return known->second;
+    Location location;
+    if (const auto* constant = std::get_if<Constant>(&source->content)) {
+      location = add_constant(*constant, source->dtype);
+    } else if (const auto* stage = std::get_if<map::Stage>(&source->content)) {
+      location = add_stage(stage->map, source->depth);
+    } else {
+      location = add_window(std::get<map::Window>(source->content));
+    }
+    return located_[source] = location;
+  }
+
+  std::uint32_t input_index(const map::Source* source) {
+    // Pieces mostly come in the order of their inputs, which spares the table.
+    for (const std::size_t guess : {last_input_, last_input_ + 1, std::size_t{0}}) {
+      if (guess < inputs_.size() && inputs_[guess] == source) return last_input_ = guess;
+    }
+    if (input_indexes_.empty()) {
+      for (std::size_t i = 0; i < inputs_.size(); ++i) input_indexes_.emplace(inputs_[i], i);
+    }
+    const auto found = input_indexes_.find(source);
+    if (found == input_indexes_.end()) {
+      fail(ErrorKind::kValue, op_, "an output reads the placeholder ",
+           std::get<map::Input>(source->content).layout, ", but that is not among the inputs");
+    }
+    return last_input_ = found->second;
+  }
+
+  Location add_constant(const Constant& cell, DType dtype) {
+    std::vector<unsigned char>& pool = program_.constants;
+    const std::int64_t offset = std::ssize(pool);
+    pool.resize(offset + round_up(std::ssize(cell), 16));
+    std::copy(cell.begin(), cell.end(), pool.begin() + offset);
+    return {{Buffer::kConstants, 0}, offset * units_per_byte(dtype)};
+  }
+
+  Location add_stage(const map::Map& map, int depth) {
+    const Location location = {{Buffer::kWorkspace, 0},
+                               program_.workspace_bytes * units_per_byte(map.dtype)};
+    count(program_.workspace_bytes,
+          round_up(bytes_of(map.dtype, cell_count(map.shape)), kWorkspaceAlignment));
+    if (program_.workspace_bytes > kMaxBytes) {
+      fail(ErrorKind::kValue, op_, "the workspace is too large: the limit is 2^56 bytes");
+    }
+    Target target = make_target(map, Layout(map.dtype, map.shape), location);
+    if (std::ssize(program_.passes) < depth) program_.passes.resize(depth);
+    program_.passes[depth - 1].targets.push_back(std::move(target));
+    return location;
+  }
+
+  Location add_window(const map::Window& window) {
+    std::vector<Shift> shifts;
+    for (const map::Shift& shift : window.shifts) {
+      const Location starts = locate(shift.starts);
+      shifts.push_back({starts.buffer, shift.starts->dtype.kind(),
+                        starts.offset + shift.starts_offset, shift.extent, shift.max_start,
+                        shift.stride});
+    }
+    Location location = locate(window.base);
+    location.window = static_cast<std::int32_t>(program_.windows.size());
+    program_.windows.push_back(std::move(shifts));
+    return location;
+  }
+
+  /// Whether a piece of packed fp4 moves whole bytes, whatever its run-time starts are.
+  bool moves_pairs(const Piece& piece) const {
+    if (piece.loops.empty() || !is_even(piece.dst) || !is_even(piece.src)) return false;
+    const map::Loop& inner = piece.loops.back();
+    const bool contiguous = inner.src_step == 1 || piece.source.space == Buffer::kConstants;
+    const auto even_loop = [](const map::Loop& loop) {
+      return is_even(loop.dst_step) && is_even(loop.src_step);
+    };
+    const auto even_shift = [](const Shift& shift) { return is_even(shift.stride); };
+    return contiguous && inner.dst_step == 1 && is_even(inner.count) &&
+           std::all_of(piece.loops.begin(), &inner, even_loop) &&
+           (piece.window == Piece::kNoWindow ||
+            std::all_of(program_.windows[piece.window].begin(),
+                        program_.windows[piece.window].end(), even_shift));
+  }
+
+  /// Turns a target of packed fp4 into one of bytes, if all its pieces allow that.
+  void pair_up(Target& target) {
+    const auto whole = [&](const Piece& piece) { return moves_pairs(piece); };
+    if (!std::all_of(target.pieces.begin(), target.pieces.end(), whole)) return;
+    target.dtype = DType::kFloat4Pair;
+    target.cells /= 2;
+    target.footprint = {target.footprint.lo / 2, target.footprint.hi / 2};
+    for (Piece& piece : target.pieces) {
+      piece.source_dtype = DType::kFloat4Pair;
+      piece.dst /= 2;
+      piece.src /= 2;
+      for (map::Loop& loop : piece.loops) {
+        loop = &loop == &piece.loops.back()
+                   ? map::Loop{loop.count / 2, 1, loop.src_step}
+                   : map::Loop{loop.count, loop.dst_step / 2, loop.src_step / 2};
+      }
+      map::tidy(piece);
+      Steps steps;
+      for (const Step step : piece.steps) steps.push({step.op, DType::kFloat4Pair});
+      piece.steps = steps;
+      if (piece.window == Piece::kNoWindow) continue;
+      std::vector<Shift> shifts = program_.windows[piece.window];
+      for (Shift& shift : shifts) shift.stride /= 2;
+      piece.window = static_cast<std::int32_t>(program_.windows.size());
+      program_.windows.push_back(std::move(shifts));
+    }
+  }
+
+  std::string_view op_;
+  Span<const map::Source*> inputs_;
+  Program program_;
+  std::size_t last_input_ = 0;
+  std::unordered_map<const map::Source*, std::size_t> input_indexes_;
+  std::unordered_map<map::SourcePtr, Location> located_;
+};
+
+}  // namespace
+
+Program lower(std::string_view op, Span<const map::Source*> inputs, Span<const map::Map*> results,
+              std::vector<Layout> layouts) {
+  return Lowering(op, inputs).finish(results, std::move(layouts));
+}
+
+}  // namespace restride::plan

@@ -1,0 +1,219 @@
+#include "plan/overlap.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+// Addresses here are integers in the unit of the target's offsets, unless a name says bytes.
+
+namespace restride::plan {
+namespace {
+
+/// Without its top byte, which may hold a tag, an address leaves room for arithmetic.
+std::int64_t byte_address(const char* pointer) {
+  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(pointer) % kMaxBytes);
+}
+
+std::int64_t address_of(const char* pointer, const Target& target) {
+  return byte_address(pointer) * (target.dtype == DType::kFloat4Packed ? 2 : 1);
+}
+
+Interval to_bytes(Interval offsets, const Target& target) {
+  if (target.dtype != DType::kFloat4Packed) return offsets;
+  return {floor_div(offsets.lo, 2), ceil_div(offsets.hi, 2)};
+}
+
+Interval at_bytes(Interval offsets, const char* pointer) {
+  return offsets.shifted(byte_address(pointer));
+}
+
+/// All that a piece may read, at any run-time start.
+Interval possible_reads(const Program& program, const Piece& piece) {
+  Interval reads = map::src_footprint(piece, piece.source_dtype.size());
+  if (piece.window == Piece::kNoWindow) return reads;
+  for (const Shift& shift : program.windows[piece.window]) {
+    (shift.stride < 0 ? reads.lo : reads.hi) += shift.max_start * shift.stride;
+  }
+  return reads;
+}
+
+Interval read_bytes(const Shift& shift) {
+  return {shift.offset, shift.offset + DType(shift.kind).size()};
+}
+
+/// A piece with the addresses of one run.
+struct BoundPiece {
+  BoundPiece(const Piece& piece, const Target& target, const Bindings& bindings)
+      : piece(&piece),
+        target(&target),
+        src(address_of(bindings.inputs[piece.source.index], target) + piece.src),
+        dst(address_of(bindings.outputs[target.buffer.index], target) + piece.dst) {}
+
+  BoundPiece() = default;
+
+  /// Whether each cell is read from where it is written.
+  bool stays() const {
+    const auto same_step = [](const map::Loop& loop) { return loop.src_step == loop.dst_step; };
+    return src == dst && piece->window == Piece::kNoWindow &&
+           piece->source_dtype.size() == target->dtype.size() &&
+           std::all_of(piece->loops.begin(), piece->loops.end(), same_step);
+  }
+
+  const Piece* piece = nullptr;
+  const Target* target = nullptr;
+  std::int64_t src = 0;
+  std::int64_t dst = 0;
+};
+
+/// Whether `reader` reads only cells of `keeper`. Each of its loops must move along one of the
+/// keeper's, and stay within it.
+bool reads_within(const BoundPiece& reader, const BoundPiece& keeper) {
+  if (keeper.piece == nullptr || reader.piece->window != Piece::kNoWindow ||
+      reader.target->dtype != keeper.target->dtype || !keeper.target->nests) {
+    return false;
+  }
+  std::int64_t offset = reader.src - keeper.dst;
+  map::Loops left = reader.piece->loops;
+  for (map::Loop& loop : left) {
+    if (loop.src_step < 0) offset += (loop.count - 1) * loop.src_step;
+    loop.src_step = std::abs(loop.src_step);
+  }
+  if (offset < 0) return false;
+  for (const map::Loop& kept : keeper.piece->loops) {
+    std::int64_t last = offset / kept.dst_step;
+    offset %= kept.dst_step;
+    for (map::Loop& loop : left) {
+      last += (loop.count - 1) * (loop.src_step / kept.dst_step);
+      loop.src_step %= kept.dst_step;
+    }
+    if (last >= kept.count) return false;
+  }
+  for (const map::Loop& loop : left) offset += (loop.count - 1) * loop.src_step;
+  return offset + reader.piece->source_dtype.size() <= keeper.target->dtype.size();
+}
+
+/// Whether the piece reads only from the gaps of an output, as when they are different columns of
+/// one array: modulo some stride of the output, the two then lie apart.
+bool reads_gaps(const BoundPiece& reader, const Layout& output, std::int64_t output_address) {
+  if (reader.piece->window != Piece::kNoWindow || output.dtype == DType::kFloat4Packed ||
+      reader.target->dtype == DType::kFloat4Packed) {
+    return false;
+  }
+  for (std::size_t axis = 0; axis < output.shape.size(); ++axis) {
+    if (output.shape[axis] < 2) continue;
+    const std::int64_t period = std::abs(output.strides[axis]);
+    const auto widen = [&](Interval& phases, std::int64_t count, std::int64_t step) {
+      if (step % period != 0) (step < 0 ? phases.lo : phases.hi) += (count - 1) * step;
+    };
+    Interval written = Interval{0, output.dtype.size()}.shifted(output_address);
+    for (std::size_t i = 0; i < output.shape.size(); ++i) {
+      widen(written, output.shape[i], output.strides[i]);
+    }
+    Interval read = Interval{0, reader.piece->source_dtype.size()}.shifted(reader.src);
+    for (const map::Loop& loop : reader.piece->loops) widen(read, loop.count, loop.src_step);
+    const std::int64_t distance = floor_mod(read.lo - written.lo, period);
+    if (distance >= written.size() && distance + read.size() <= period) return true;
+  }
+  return false;
+}
+
+/// The slow path: some input's footprint meets some output's.
+class Inspection {
+ public:
+  Inspection(const Program& program, const Bindings& bindings)
+      : program_(program), targets_(program.passes.back().targets), bindings_(bindings) {}
+
+  Overlap result() const {
+    // Of the pieces that need no copy, the largest is the one that a pad's others read.
+    BoundPiece keeper;
+    bool in_place = false;
+    for (const Target& target : targets_) {
+      for (const Piece& piece : target.pieces) {
+        if (piece.source.space != Buffer::kInput) continue;
+        const BoundPiece bound(piece, target, bindings_);
+        if (!bound.stays()) continue;
+        in_place = true;
+        if (piece.steps.empty() &&
+            (keeper.piece == nullptr || map::cell_count(piece) > map::cell_count(*keeper.piece))) {
+          keeper = bound;
+        }
+      }
+    }
+    for (const Target& target : targets_) {
+      for (const Piece& piece : target.pieces) {
+        if (!starts_are_safe(piece) || !cells_are_safe(piece, target, keeper)) {
+          return Overlap::kNeedsTemporary;
+        }
+      }
+    }
+    return in_place ? Overlap::kInPlace : Overlap::kNone;
+  }
+
+ private:
+  bool is_written(Interval bytes, const Target& target) const {
+    return bytes.meets(
+        at_bytes(to_bytes(target.footprint, target), bindings_.outputs[target.buffer.index]));
+  }
+
+  bool starts_are_safe(const Piece& piece) const {
+    if (piece.window == Piece::kNoWindow) return true;
+    for (const Shift& shift : program_.windows[piece.window]) {
+      if (shift.starts.space != Buffer::kInput) continue;
+      const Interval bytes = at_bytes(read_bytes(shift), bindings_.inputs[shift.starts.index]);
+      for (const Target& target : targets_) {
+        if (is_written(bytes, target)) return false;
+      }
+    }
+    return true;
+  }
+
+  bool cells_are_safe(const Piece& piece, const Target& target, const BoundPiece& keeper) const {
+    if (piece.source.space != Buffer::kInput) return true;
+    const BoundPiece bound(piece, target, bindings_);
+    if (bound.stays() || reads_within(bound, keeper)) return true;
+    const Interval bytes = at_bytes(to_bytes(possible_reads(program_, piece), target),
+                                    bindings_.inputs[piece.source.index]);
+    return std::all_of(targets_.begin(), targets_.end(), [&](const Target& written) {
+      const std::uint32_t output = written.buffer.index;
+      return !is_written(bytes, written) ||
+             reads_gaps(bound, program_.outputs[output],
+                        address_of(bindings_.outputs[output], written));
+    });
+  }
+
+  const Program& program_;
+  const std::vector<Target>& targets_;
+  const Bindings& bindings_;
+};
+
+}  // namespace
+
+OverlapCheck::OverlapCheck(const Program& program)
+    : program_(program), reads_(program.inputs.size()) {
+  const auto note = [&](Buffer buffer, Interval bytes) {
+    if (buffer.space == Buffer::kInput) reads_[buffer.index] = reads_[buffer.index].hull(bytes);
+  };
+  for (const Target& target : program.passes.back().targets) {
+    for (const Piece& piece : target.pieces) {
+      note(piece.source, to_bytes(possible_reads(program, piece), target));
+      if (piece.window == Piece::kNoWindow) continue;
+      for (const Shift& shift : program.windows[piece.window])
+        note(shift.starts, read_bytes(shift));
+    }
+  }
+}
+
+Overlap OverlapCheck::operator()(const Bindings& bindings) const {
+  Interval written;
+  for (const Target& target : program_.passes.back().targets) {
+    written = written.hull(
+        at_bytes(to_bytes(target.footprint, target), bindings.outputs[target.buffer.index]));
+  }
+  for (std::size_t i = 0; i < reads_.size(); ++i) {
+    if (at_bytes(reads_[i], bindings.inputs[i]).meets(written)) {
+      return Inspection(program_, bindings).result();
+    }
+  }
+  return Overlap::kNone;
+}
+
+}  // namespace restride::plan

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+// What the library needs to know of the machine. Each answer is found once.
+
+namespace restride::runtime {
+
+enum class Isa { kPortable, kAvx2, kNeon };
+
+std::string_view isa_name(Isa isa);
+
+/// The best that the CPU runs, or the one that RESTRIDE_ISA names if the CPU runs that.
+Isa chosen_isa();
+
+/// The cores that this process may use: its affinity, capped by its control group's quota.
+int usable_cores();
+
+/// Physical memory, capped by the control group's limit.
+std::int64_t usable_memory_bytes();
+
+/// The size of the first core's outermost cache.
+std::int64_t last_level_cache_bytes();
+
+/// The value of an environment variable that holds an integer of `least` or more; else `fallback`.
+std::int64_t integer_setting(const char* name, std::int64_t least, std::int64_t fallback);
+
+}  // namespace restride::runtime
