@@ -26,6 +26,7 @@ target_compile_options(restride_warnings INTERFACE
 add_subdirectory(src)
 if(RESTRIDE_PYTHON)
   add_subdirectory(python)
+  add_subdirectory(benchmarks EXCLUDE_FROM_ALL)
 endif()
 if(RESTRIDE_TESTS)
   enable_testing()

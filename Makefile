@@ -34,3 +34,15 @@ test-cpp: $(BUILD)/ready
 
 test-python: build
 	$(BIN)/pytest
+
+# Measurements. docs/benchmark.md lists what ARGS may hold.
+
+.PHONY: bench sweep
+
+.venv/bench-ready: .venv/ready
+	$(call install,bench)
+	touch $@
+
+bench sweep: build .venv/bench-ready
+	$(BIN)/cmake --build $(BUILD) --target benchmark_native
+	$(BIN)/python -m benchmarks $@ $(ARGS)

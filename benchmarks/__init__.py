@@ -1,0 +1,1 @@
+"""restride against the copy limit and five peers. docs/benchmark.md describes the method."""

@@ -1,0 +1,40 @@
+"""Times one call in this process."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+# A run makes its call so many times over.
+Run = Callable[[int], object]
+
+_WARM_UP_SECONDS = 2e-3  # wakes the workers and refills the caches after another process's turn
+_SAMPLE_SECONDS = 5e-3
+_BATCH_SECONDS = 1e-4  # hides the cost of reading the clock
+
+
+def _elapsed(run: Run, count: int) -> float:
+    start = time.perf_counter()
+    run(count)
+    return time.perf_counter() - start
+
+
+def seconds_per_call(run: Run) -> float:
+    """The median over a few milliseconds of calls, after a warm-up."""
+    count, spent = 1, 0.0
+    while spent < _WARM_UP_SECONDS:
+        seconds = _elapsed(run, count)
+        spent += seconds
+        if seconds < _BATCH_SECONDS:
+            count *= 2
+    batches = [_elapsed(run, count)]
+    while sum(batches) < _SAMPLE_SECONDS:
+        batches.append(_elapsed(run, count))
+    return statistics.median(batches) / count
+
+
+def repeated(function: Callable[..., object], *arguments: object) -> Run:
+    def run(count: int) -> None:
+        for _ in range(count):
+            function(*arguments)
+
+    return run
