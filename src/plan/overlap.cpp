@@ -58,27 +58,42 @@ struct BoundPiece {
            std::all_of(piece->loops.begin(), piece->loops.end(), same_step);
   }
 
+  /// Whether the piece leaves all that it reads as it is. It either stays, or makes several copies
+  /// of its source and one lands on the source itself, as in the pad of an axis of one cell.
+  bool keeps_its_source() const {
+    if (!piece->steps.empty() || piece->window != Piece::kNoWindow || src < dst) return false;
+    std::int64_t distance = src - dst;
+    for (const map::Loop& loop : piece->loops) {
+      if (loop.src_step == loop.dst_step) continue;
+      if (loop.src_step != 0 || distance / loop.dst_step >= loop.count) return false;
+      distance %= loop.dst_step;
+    }
+    return distance == 0;
+  }
+
   const Piece* piece = nullptr;
   const Target* target = nullptr;
   std::int64_t src = 0;
   std::int64_t dst = 0;
 };
 
-/// Whether `reader` reads only cells of `keeper`. Each of its loops must move along one of the
-/// keeper's, and stay within it.
+/// Whether `reader` reads only cells that `keeper` reads. Each of its loops must move along one of
+/// the keeper's, and stay within it.
 bool reads_within(const BoundPiece& reader, const BoundPiece& keeper) {
   if (keeper.piece == nullptr || reader.piece->window != Piece::kNoWindow ||
       reader.target->dtype != keeper.target->dtype || !keeper.target->nests) {
     return false;
   }
-  std::int64_t offset = reader.src - keeper.dst;
-  map::Loops left = reader.piece->loops;
+  std::int64_t offset = reader.src - keeper.src;
+  // Each loop at least doubles the cells, so these never go to the heap.
+  detail::SmallVector<map::Loop, 64> left(reader.piece->loops.begin(), reader.piece->loops.end());
   for (map::Loop& loop : left) {
     if (loop.src_step < 0) offset += (loop.count - 1) * loop.src_step;
     loop.src_step = std::abs(loop.src_step);
   }
   if (offset < 0) return false;
   for (const map::Loop& kept : keeper.piece->loops) {
+    if (kept.src_step == 0) continue;
     std::int64_t last = offset / kept.dst_step;
     offset %= kept.dst_step;
     for (map::Loop& loop : left) {
@@ -123,16 +138,16 @@ class Inspection {
       : program_(program), targets_(program.passes.back().targets), bindings_(bindings) {}
 
   Overlap result() const {
-    // Of the pieces that need no copy, the largest is the one that a pad's others read.
+    // Of the pieces that keep their source, the largest is the one that a pad's others read.
     BoundPiece keeper;
     bool in_place = false;
     for (const Target& target : targets_) {
       for (const Piece& piece : target.pieces) {
         if (piece.source.space != Buffer::kInput) continue;
         const BoundPiece bound(piece, target, bindings_);
-        if (!bound.stays()) continue;
-        in_place = true;
-        if (piece.steps.empty() &&
+        const bool keeps = bound.keeps_its_source();
+        in_place |= keeps || bound.stays();
+        if (keeps &&
             (keeper.piece == nullptr || map::cell_count(piece) > map::cell_count(*keeper.piece))) {
           keeper = bound;
         }
@@ -169,7 +184,7 @@ class Inspection {
   bool cells_are_safe(const Piece& piece, const Target& target, const BoundPiece& keeper) const {
     if (piece.source.space != Buffer::kInput) return true;
     const BoundPiece bound(piece, target, bindings_);
-    if (bound.stays() || reads_within(bound, keeper)) return true;
+    if (bound.stays() || bound.keeps_its_source() || reads_within(bound, keeper)) return true;
     const Interval bytes = at_bytes(to_bytes(possible_reads(program_, piece), target),
                                     bindings_.inputs[piece.source.index]);
     return std::all_of(targets_.begin(), targets_.end(), [&](const Target& written) {
