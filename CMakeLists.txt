@@ -6,6 +6,7 @@ project(restride VERSION ${version} LANGUAGES CXX)
 
 option(RESTRIDE_PYTHON "Build the Python extension" OFF)
 option(RESTRIDE_TESTS "Build the tests, examples and benchmarks" OFF)
+option(RESTRIDE_FUZZ "With the tests, build the libFuzzer target" OFF)
 option(RESTRIDE_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -10,3 +10,5 @@ add_library(restride_test_support STATIC
   tensor.cpp)
 target_include_directories(restride_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(restride_test_support PUBLIC restride_static PRIVATE restride_warnings)
+# g++ 12 sees overlapping copies in `"literal" + std::string` where there are none.
+target_compile_options(restride_test_support PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)

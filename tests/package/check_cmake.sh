@@ -1,0 +1,18 @@
+#!/bin/bash
+# usage: check_cmake.sh BUILD_DIR
+# Installs the library, builds and runs a project outside the checkout against it, and checks what
+# the library exports.
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/../..")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+cmake --install "$1" --prefix "$scratch/prefix" --component Unspecified
+cp "$root/tests/package/CMakeLists.txt" "$root/examples/rotate_half.cpp" "$scratch"
+cmake -S "$scratch" -B "$scratch/build" -G Ninja -DCMAKE_PREFIX_PATH="$scratch/prefix"
+cmake --build "$scratch/build"
+"$scratch/build/rotate_half" | diff - <(echo "-3 -4 1 2 -7 -8 5 6 ")
+
+nm --dynamic --defined-only --demangle --just-symbols "$scratch"/prefix/lib*/librestride.so |
+  sed -E 's/(\[abi:\w+\])?\(.*//' | LC_ALL=C sort -u | diff "$root/tests/package/exports.txt" -
+echo "The CMake package works, and exports only the public API."
