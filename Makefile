@@ -5,9 +5,13 @@ export PATH := $(BIN):$(PATH)
 # $(call install,groups): adds dependency groups of pyproject.toml to the environment.
 install = $(BIN)/uv pip install --quiet --python $(BIN)/python $(addprefix --group ,$(1))
 
-.PHONY: setup build test test-cpp test-python lint format
+.PHONY: setup build build-cpp test test-cpp test-python lint lint-cpp lint-python format
 
-setup: .venv/ready
+# Set-up. It needs root only if a Debian package is missing.
+
+setup:
+	scripts/need-packages g++ git python3-dev python3-venv libgtest-dev libbenchmark-dev
+	$(MAKE) .venv/ready
 
 .venv/ready: pyproject.toml
 	test -x $(BIN)/uv || { python3 -m venv .venv && $(BIN)/pip install --quiet uv; }
@@ -17,8 +21,12 @@ setup: .venv/ready
 # One build tree serves the editable Python package and the C++ tests.
 $(BUILD)/ready: .venv/ready
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-build-isolation --editable . \
-	  -Cbuild-dir=$(BUILD) -Ccmake.define.RESTRIDE_TESTS=ON -Ccmake.define.RESTRIDE_WERROR=ON \
-	  -Cbuild.targets=_core
+	  -Cbuild-dir=$(BUILD) -Ccmake.define.RESTRIDE_WERROR=ON -Cbuild.targets=_core
+	touch $@
+
+# The tests join it later, so that the package alone needs no GoogleTest.
+$(BUILD)/tests-ready: $(BUILD)/ready
+	$(BIN)/cmake -S . -B $(BUILD) -DRESTRIDE_TESTS=ON
 	touch $@
 
 build: $(BUILD)/ready
@@ -26,14 +34,94 @@ build: $(BUILD)/ready
 	$(BIN)/cmake --install $(BUILD) --component python \
 	  --prefix $$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 
+build-cpp: $(BUILD)/tests-ready
+	$(BIN)/cmake --build $(BUILD)
+
+# The quick checks.
+
+CTEST = $(BIN)/ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
+
 test: test-cpp test-python lint
 
-test-cpp: $(BUILD)/ready
-	$(BIN)/cmake --build $(BUILD)
-	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure
+test-cpp: build-cpp
+	$(CTEST) --test-dir $(BUILD) --label-exclude slow
 
 test-python: build
 	$(BIN)/pytest
+
+CPP_FILES = $(wildcard \
+  $(shell git ls-files --cached --others --exclude-standard '*.h' '*.cpp' '*.cu' '*.cuh'))
+
+lint: lint-python lint-cpp
+
+lint-cpp: $(BUILD)/tests-ready
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	@$(BIN)/python scripts/check_includes.py $(CPP_FILES)
+	$(BIN)/cmake --build $(BUILD) --target build.ninja
+	@$(BIN)/python scripts/tidy.py $(BUILD) $(CPP_FILES)
+
+lint-python: .venv/ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+format: .venv/ready
+	@$(BIN)/clang-format -i $(CPP_FILES)
+	$(BIN)/ruff check --select I --fix
+	$(BIN)/ruff format
+
+# The slow checks. Each installs the Debian packages that only it needs.
+
+SLOW_CHECKS := test-slow test-asan test-tsan test-aarch64 test-clang test-cmake-package test-pip
+.PHONY: test-all $(SLOW_CHECKS) fuzz bench-cpp
+
+# $(call configure,name,options): makes the build tree build/name, with tests and without Python.
+configure = $(BIN)/cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DRESTRIDE_TESTS=ON $(2)
+
+# $(call sanitize,list): the options for a build with those sanitizers.
+sanitize = -DCMAKE_BUILD_TYPE=None \
+  -DCMAKE_CXX_FLAGS="-O1 -g1 -fno-sanitize-recover=all $(addprefix -fsanitize=,$(1))"
+
+test-all: test $(SLOW_CHECKS)
+
+test-slow: build-cpp
+	$(CTEST) --test-dir $(BUILD) --label-regex slow
+
+test-asan: .venv/ready
+	$(call configure,asan,$(call sanitize,address undefined float-cast-overflow))
+	$(BIN)/cmake --build build/asan
+	$(CTEST) --test-dir build/asan --label-exclude slow
+
+# ThreadSanitizer reports false races in libgomp, so only the callers are threads here.
+test-tsan: .venv/ready
+	$(call configure,tsan,$(call sanitize,thread))
+	$(BIN)/cmake --build build/tsan --target restride_tests
+	RESTRIDE_NUM_THREADS=1 $(CTEST) --test-dir build/tsan --tests-regex '^concurrency$$'
+
+AARCH64 := --toolchain $(CURDIR)/cmake/aarch64-linux-gnu.cmake
+AARCH64_GTEST := $(CURDIR)/build/aarch64-gtest
+
+test-aarch64: .venv/ready
+	scripts/need-packages g++-aarch64-linux-gnu qemu-user googletest
+	$(BIN)/cmake -S /usr/src/googletest -B $(AARCH64_GTEST) -G Ninja --log-level=WARNING \
+	  $(AARCH64) -DBUILD_GMOCK=OFF --install-prefix $(AARCH64_GTEST)/prefix
+	$(BIN)/cmake --build $(AARCH64_GTEST) --target install >/dev/null
+	$(call configure,aarch64,$(AARCH64) -DRESTRIDE_WERROR=ON \
+	  -DCMAKE_PREFIX_PATH=$(AARCH64_GTEST)/prefix)
+	$(BIN)/cmake --build build/aarch64 --target restride_tests
+	$(CTEST) --test-dir build/aarch64 --tests-regex '^(unit|kernels|kernels_streaming)$$'
+
+test-clang: .venv/ready
+	scripts/need-packages clang libomp-dev
+	$(call configure,clang,-DCMAKE_CXX_COMPILER=clang++ -DRESTRIDE_WERROR=ON)
+	$(BIN)/cmake --build build/clang
+	$(CTEST) --test-dir build/clang --label-exclude slow
+
+test-cmake-package: build-cpp
+	tests/package/check_cmake.sh $(BUILD)
+
+test-pip: .venv/ready
+	tests/package/check_pip.sh
 
 # Measurements. docs/benchmark.md lists what ARGS may hold.
 
@@ -46,3 +134,19 @@ test-python: build
 bench sweep: build .venv/bench-ready
 	$(BIN)/cmake --build $(BUILD) --target benchmark_native
 	$(BIN)/python -m benchmarks $@ $(ARGS)
+
+# Other tools.
+
+FUZZ_SECONDS := 180
+
+fuzz: .venv/ready
+	scripts/need-packages clang libomp-dev libclang-rt-dev
+	$(call configure,fuzz,-DCMAKE_CXX_COMPILER=clang++ -DRESTRIDE_FUZZ=ON \
+	  $(call sanitize,fuzzer-no-link address undefined))
+	$(BIN)/cmake --build build/fuzz --target api_fuzzer
+	mkdir -p build/fuzz/corpus
+	cd build/fuzz && tests/api_fuzzer corpus -max_len=256 -max_total_time=$(FUZZ_SECONDS)
+
+bench-cpp: $(BUILD)/tests-ready
+	$(BIN)/cmake --build $(BUILD) --target overheads
+	$(BUILD)/tests/overheads --benchmark_min_time=0.2

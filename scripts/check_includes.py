@@ -1,0 +1,58 @@
+"""Checks that includes point only one way, from the front ends down to the core."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+PUBLIC = ("restride/",)
+CORE = (*PUBLIC, "core/")
+MAP = (*CORE, "map/")
+PLAN = (*MAP, "plan/")
+RUNTIME = (*CORE, "runtime/")
+
+# What the files of a folder may include. The first folder that holds a file decides.
+ALLOWED = {
+    "include/restride": PUBLIC,
+    "src/core": CORE,
+    "src/map": MAP,
+    "src/ops": (*MAP, "ops/"),
+    "src/plan": PLAN,
+    "src/runtime": RUNTIME,
+    # Compiled once per ISA. An inline function shared with the rest could be linked in the copy
+    # that the CPU cannot run.
+    "src/cpu/simd": ("cpu/simd/",),
+    "src/cpu/kernels": ("cpu/simd/", "cpu/kernels/"),
+    "src/cpu": (*PLAN, *RUNTIME, "cpu/"),
+    "src/cuda": (*PLAN, "cuda/"),
+    "src/ascend": (*PLAN, "ascend/"),
+    "src/api": (*PLAN, *RUNTIME, "ops/", "cpu/", "cuda/", "ascend/", "api/"),
+    "python/src": (*PUBLIC, "api/front_end.h"),
+    "examples": PUBLIC,
+    # The reference must share no code with what it judges.
+    "tests/support": (*PUBLIC, "support/"),
+}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
+
+
+def is_ours(header: str) -> bool:
+    roots = ("include", "src", "tests")
+    return header.startswith("../") or any(Path(root, header).is_file() for root in roots)
+
+
+def faults(path: Path) -> Iterator[str]:
+    folder = next((folder for folder in ALLOWED if path.is_relative_to(folder)), None)
+    if folder is None:
+        if path.is_relative_to("src"):
+            yield f"{path}: its folder has no entry in {sys.argv[0]}"
+        return
+    for number, line in enumerate(path.read_text().splitlines(), start=1):
+        match = INCLUDE.match(line)
+        if match and is_ours(match[1]) and not match[1].startswith(ALLOWED[folder]):
+            yield f"{path}:{number}: {folder} may not include {match[1]}"
+
+
+if __name__ == "__main__":
+    found = [fault for name in sys.argv[1:] for fault in faults(Path(name))]
+    sys.exit("\n".join(found) or None)
