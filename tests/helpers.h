@@ -56,7 +56,7 @@ Tensor evaluate(const Tensor& x, Chain chain) {
 
 /// "kind op: message" of the Error that `action` throws, or "no error".
 template <class Action>
-std::string error_of(Action action) {
+std::string error_of(const Action& action) {
   try {
     action();
   } catch (const Error& error) {

@@ -78,8 +78,8 @@ class Reader {
 bool is_small(const Value& value) {
   std::int64_t cells = 1;
   for (const std::int64_t extent : value.shape()) {
-    if (extent > kMaxCells || (cells *= std::max<std::int64_t>(extent, 1)) > kMaxCells)
-      return false;
+    cells *= std::clamp<std::int64_t>(extent, 1, kMaxCells + 1);
+    if (cells > kMaxCells) return false;
   }
   return value.dtype().size() <= 64;
 }

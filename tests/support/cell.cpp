@@ -189,8 +189,8 @@ std::byte sign_bits(DType dtype, std::byte last) {
 }  // namespace
 
 std::vector<DType> all_dtypes() {
-  std::vector<DType> dtypes;
-  for (int kind = 0; kind < DType::kOpaque; ++kind) dtypes.emplace_back(DType::Kind(kind));
+  std::vector<DType> dtypes(DType::kOpaque);
+  for (int kind = 0; kind < DType::kOpaque; ++kind) dtypes[kind] = DType::Kind(kind);
   for (const int bytes : {0, 3, 7, 12, 32, 67}) dtypes.push_back(DType::opaque(bytes));
   return dtypes;
 }
