@@ -12,6 +12,7 @@ enum class ErrorKind {
   kType,    ///< A dtype that the operator does not take.
   kAxis,    ///< An axis out of range.
   kMemory,  ///< An allocation failed.
+  kDevice,  ///< A device is missing, or refused a launch. Earlier launches may have written.
 };
 
 /// What every function throws on bad input, before it writes a byte. The message gives the

@@ -9,7 +9,8 @@
 
 // One-shot calls: each plans (or finds its plan in a cache) and runs. The arguments mean what they
 // mean in value.h. `out` must have the result's shape, and the result is cast to its dtype. It may
-// overlap the inputs in any way: the result is as if they were all read first.
+// overlap the inputs in any way: the result is as if they were all read first. They run on
+// the CPU; other devices take a Plan.
 
 namespace restride {
 

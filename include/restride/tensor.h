@@ -37,7 +37,7 @@ struct RESTRIDE_API Layout {
 };
 
 struct Device {
-  enum Kind : std::uint8_t { kCpu };
+  enum Kind : std::uint8_t { kCpu, kCuda };
 
   friend bool operator==(Device, Device) = default;
 

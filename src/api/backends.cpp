@@ -9,6 +9,7 @@ std::unique_ptr<const plan::Executable> prepare(std::string_view op, const plan:
                                                 Device device) {
   switch (device.kind) {
     case Device::kCpu: return cpu::prepare(program);
+    case Device::kCuda: break;
   }
   fail(ErrorKind::kValue, op, "the device is ", device_name(device),
        ", but this build has no back end for it");
@@ -19,6 +20,7 @@ std::vector<std::string> backend_names() { return {"cpu"}; }
 std::string device_name(Device device) {
   switch (device.kind) {
     case Device::kCpu: return device.index == 0 ? "cpu" : to_text("cpu:", device.index);
+    case Device::kCuda: return to_text("cuda:", device.index);
   }
   return to_text("of kind ", int{device.kind});
 }

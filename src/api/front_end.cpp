@@ -15,32 +15,38 @@ static_assert(kMinCachedBytes == runtime::kMinCachedBytes);
 using detail::PlanState;
 
 struct Release {
-  void operator()(void* data) const { deallocate(data, bytes); }
+  void operator()(void* data) const {
+    if (bytes != 0) deallocate(data, bytes);
+  }
+  /// 0 for memory that a DeviceContext owns.
   std::size_t bytes;
 };
 using Temporary = std::unique_ptr<void, Release>;
 
-Temporary make_temporary(std::string_view op, std::int64_t bytes) {
+Temporary make_temporary(std::string_view op, std::int64_t bytes, DeviceContext* context) {
   const auto size = static_cast<std::size_t>(bytes);
-  return {size == 0 ? nullptr : allocate(op, size), {size}};
+  if (size == 0) return {nullptr, {0}};
+  if (context != nullptr) return {context->allocate(size), {0}};
+  return {allocate(op, size), {size}};
 }
 
 /// Runs the chain into dense temporaries, and then copies those to the outputs.
 void run_through_temporaries(const PlanState& state, const void* const* inputs,
-                             void* const* outputs) {
+                             void* const* outputs, DeviceContext* context) {
   std::vector<Temporary> temporaries;
   std::vector<void*> pointers;
   std::vector<Value> copies;
   for (const Layout& layout : state.program.outputs) {
     temporaries.push_back(
-        make_temporary(state.op, bytes_of(layout.dtype, cell_count(layout.shape))));
+        make_temporary(state.op, bytes_of(layout.dtype, cell_count(layout.shape)), context));
     pointers.push_back(temporaries.back().get());
     copies.emplace_back(Layout(layout.dtype, layout.shape));
   }
-  const Plan copy_back =
-      make_plan(state.op, copies, copies, {.output_layouts = state.program.outputs});
-  run(make_plan(state.op, state.inputs, state.outputs), inputs, pointers.data(), Outputs::kFresh);
-  run(copy_back, pointers.data(), outputs, Outputs::kFresh);
+  const Plan copy_back = make_plan(
+      state.op, copies, copies, {.device = state.device, .output_layouts = state.program.outputs});
+  run(make_plan(state.op, state.inputs, state.outputs, {.device = state.device}), inputs,
+      pointers.data(), Outputs::kFresh, context);
+  run(copy_back, pointers.data(), outputs, Outputs::kFresh, context);
 }
 
 /// The offset, in the target, of the cell of an output that has this flat index.
@@ -61,17 +67,19 @@ Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,
   return PlanState::make(op, inputs, outputs, options);
 }
 
-void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outputs kind) {
+void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outputs kind,
+         DeviceContext* context) {
   const PlanState& state = PlanState::of(plan);
   plan::Bindings bindings = {plan::Pointers(inputs), plan::Pointers(outputs)};
   if (kind == Outputs::kGiven) {
     const plan::Overlap overlap = state.overlap(bindings);
     if (overlap == plan::Overlap::kNeedsTemporary) {
-      return run_through_temporaries(state, inputs, outputs);
+      return run_through_temporaries(state, inputs, outputs, context);
     }
     bindings.in_place = overlap == plan::Overlap::kInPlace;
   }
-  const Temporary workspace = make_temporary(state.op, state.workspace_bytes());
+  const Temporary workspace = make_temporary(state.op, state.workspace_bytes(), context);
+  if (context != nullptr) bindings.stream = context->stream();
   bindings.workspace = PlanState::aligned(workspace.get());
   state.executable->run(bindings);
 }

@@ -26,9 +26,21 @@ enum class Outputs {
   kGiven,  ///< They may overlap the inputs in any way.
 };
 
+/// What a run on a GPU borrows from the front end.
+class DeviceContext {
+ public:
+  virtual ~DeviceContext() = default;
+
+  virtual void* stream() = 0;
+
+  /// Device memory that stays the run's until all that the run puts on the stream is done.
+  virtual void* allocate(std::size_t bytes) = 0;
+};
+
 /// Runs `plan` on pointers to tensors of its layouts, unchecked. It allocates the workspace, and a
-/// temporary where an overlap needs one.
-void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outputs kind);
+/// temporary where an overlap needs one. `context` is null just for a plan on the CPU.
+void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outputs kind,
+         DeviceContext* context = nullptr);
 
 /// All that a plan depends on, as words: the operator, its arguments and the layouts.
 using PlanKey = detail::SmallVector<std::int64_t, 64>;
