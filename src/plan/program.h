@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/steps.h"
@@ -51,7 +52,37 @@ struct Piece : map::Walk {
   std::int32_t window = kNoWindow;
 };
 
+/// A dense real tensor with as many cells as a target, in the same order. Cell i of an addend's
+/// target takes the addend times 1, -1 or 0, as cell i here is positive, negative, or zero or NaN.
+struct Signs {
+  Buffer buffer;
+  std::int64_t offset;  ///< Of cell 0.
+  DType dtype;
+};
+
+/// A piece that is added to what its cells hold. Its loops nest, it reads no constant, and it has
+/// no `window`.
+struct Addend : Piece {
+  /// The piece is added once per index of these loops, in C order, from a source moved by their
+  /// steps. Their destination steps are 0.
+  map::Loops repeats = {};
+  /// The entry of Program::windows whose shifts add to `dst`. They keep it inside the target.
+  std::int32_t dst_window = kNoWindow;
+  std::optional<Signs> signs = {};
+};
+
 /// One tensor that a pass writes. Its pieces are sorted by `dst` and write each cell once.
+///
+/// A target with addends *sums*; only gradients do. Each of its cells is, bit for bit:
+///
+///     total = the cell that `pieces` give, after their steps, cast to sum_dtype
+///     for each addend that lands on the cell, in order, and each of its repeats, in order:
+///         total += the addend's cell, after its steps, cast to sum_dtype, times its sign if any
+///     total, cast to dtype
+///
+/// So there the steps of a piece may end in any floating or complex type, and not only in `dtype`.
+/// A target that sums is dense, its loops nest, none of its pieces has a `window`, and it overlaps
+/// no input.
 struct Target {
   Buffer buffer;
   /// Packed fp4 that falls on whole bytes on both sides has become kFloat4Pair.
@@ -62,6 +93,11 @@ struct Target {
   /// Whether the loops of all pieces nest. They do unless the output's axes interleave in memory.
   bool nests;
   std::vector<Piece> pieces;
+  std::vector<Addend> addends = {};
+  /// Float32 or float64; for a complex `dtype`, complex64 or complex128. Signs scale both parts.
+  DType sum_dtype = {};
+
+  bool sums() const { return !addends.empty(); }
 
   /// Whether the whole footprint is written. If not, the gaps must be left alone.
   bool dense() const { return footprint.size() == cells * dtype.size(); }
