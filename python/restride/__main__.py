@@ -1,0 +1,5 @@
+"""`python -m restride` says what this installation runs on."""
+
+from . import info
+
+print(info())

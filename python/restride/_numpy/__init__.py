@@ -1,0 +1,1 @@
+"""NumPy's dtype rules, and its spellings of the operators."""

@@ -1,0 +1,77 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <exception>
+#include <new>
+
+#include "arrays.h"
+#include "common.h"
+
+namespace restride::python {
+namespace {
+
+nb::handle axis_error;  // numpy.exceptions.AxisError
+
+void set_error(const Error& error) {
+  PyObject* type = PyExc_ValueError;
+  switch (error.kind()) {
+    case ErrorKind::kValue: break;
+    case ErrorKind::kType: type = PyExc_TypeError; break;
+    case ErrorKind::kAxis: type = axis_error.ptr(); break;
+    case ErrorKind::kMemory: type = PyExc_MemoryError; break;
+  }
+  PyErr_SetString(type, error.what());
+}
+
+void bind_errors() {
+  axis_error = nb::getattr(nb::module_::import_("numpy.exceptions"), "AxisError").release();
+  nb::register_exception_translator([](const std::exception_ptr& exception, void* /*payload*/) {
+    try {
+      std::rethrow_exception(exception);
+    } catch (const Error& error) {
+      set_error(error);
+    }
+  });
+}
+
+void bind_runtime(nb::module_& module) {
+  module.def("set_num_threads", set_num_threads);
+  module.def("get_num_threads", get_num_threads);
+  module.def("set_cache_limit", set_cache_limit);
+  module.def("empty_cache", empty_cache);
+  module.def("info", [] {
+    const Info facts = info();
+    return nb::make_tuple(facts.version, facts.isa, facts.threads, facts.backends);
+  });
+}
+
+}  // namespace
+
+void set_python_error() noexcept {
+  try {
+    throw;
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const Error& error) {
+    set_error(error);
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+}  // namespace restride::python
+
+NB_MODULE(_core, module) {
+  using namespace restride::python;
+  // The operators and the placeholder classes are meant to live until exit.
+  nb::set_leak_warnings(false);
+  bind_errors();
+  bind_runtime(module);
+  bind_arrays(module);
+  bind_primitives(module);
+  bind_program(module);
+  bind_operator(module);
+  bind_fused(module);
+}

@@ -1,0 +1,253 @@
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+#include <utility>
+
+#include "arrays.h"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+namespace restride::python {
+namespace {
+
+static_assert(std::is_same_v<npy_intp, std::int64_t>);
+
+/// Enough for a pair of widths or values on every axis.
+constexpr npy_intp kMaxConstantBytes = 2 * kMaxRank * 16;
+
+constexpr std::pair<std::string_view, DType::Kind> kMlDtypes[] = {
+    {"ml_dtypes.bfloat16", DType::kBFloat16},
+    {"ml_dtypes.float8_e4m3fn", DType::kFloat8E4M3Fn},
+    {"ml_dtypes.float8_e4m3fnuz", DType::kFloat8E4M3Fnuz},
+    {"ml_dtypes.float8_e5m2", DType::kFloat8E5M2},
+    {"ml_dtypes.float8_e5m2fnuz", DType::kFloat8E5M2Fnuz},
+    {"ml_dtypes.float8_e8m0fnu", DType::kFloat8E8M0Fnu},
+    {"ml_dtypes.float8_e4m3", DType::kFloat8E4M3},
+    {"ml_dtypes.float8_e3m4", DType::kFloat8E3M4},
+    {"ml_dtypes.float8_e4m3b11fnuz", DType::kFloat8E4M3B11Fnuz},
+    {"ml_dtypes.float6_e2m3fn", DType::kFloat6E2M3Fn},
+    {"ml_dtypes.float6_e3m2fn", DType::kFloat6E3M2Fn},
+    {"ml_dtypes.float4_e2m1fn", DType::kFloat4E2M1Fn},
+};
+
+// These live as long as the process: results may outlive the module.
+nb::handle array_placeholder;
+nb::handle cache_handler;
+
+PyArrayObject* as_array(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
+PyArray_Descr* as_descr(nb::handle dtype) { return reinterpret_cast<PyArray_Descr*>(dtype.ptr()); }
+
+void refuse_masked(std::string_view op, nb::handle array) {
+  if (PyArray_CheckExact(array.ptr())) return;
+  const nb::handle masked = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+  if (masked && nb::isinstance(array, masked.attr("MaskedArray"))) {
+    fail(ErrorKind::kType, op, "a masked array would lose its mask; pass .filled() or .data");
+  }
+}
+
+bool same_layout(PyArrayObject* a, PyArrayObject* b) {
+  if (PyArray_DESCR(a) != PyArray_DESCR(b) || PyArray_NDIM(a) != PyArray_NDIM(b)) return false;
+  for (int axis = 0; axis < PyArray_NDIM(a); ++axis) {
+    if (PyArray_DIM(a, axis) != PyArray_DIM(b, axis)) return false;
+    if (PyArray_STRIDE(a, axis) != PyArray_STRIDE(b, axis)) return false;
+  }
+  return true;
+}
+
+// NumPy's allocator interface over the cache of outputs. Arrays that come through it own their
+// memory like any other. NumPy does not pass the old size to realloc, so sizes are kept here, under
+// the GIL.
+std::unordered_map<void*, std::size_t>& block_sizes() {
+  static auto& sizes = *new std::unordered_map<void*, std::size_t>;
+  return sizes;
+}
+
+void* allocate_block(void* /*context*/, std::size_t bytes) noexcept {
+  void* data = nullptr;
+  try {
+    data = front_end::allocate("restride", bytes);
+    block_sizes()[data] = bytes;
+    return data;
+  } catch (const std::exception&) {
+    if (data != nullptr) front_end::deallocate(data, bytes);
+    return nullptr;
+  }
+}
+
+void free_block(void* /*context*/, void* data, std::size_t /*bytes*/) noexcept {
+  if (auto block = block_sizes().extract(data)) front_end::deallocate(data, block.mapped());
+}
+
+void* allocate_zeroed_block(void* context, std::size_t count, std::size_t size) noexcept {
+  void* data = allocate_block(context, count * size);
+  return data == nullptr ? nullptr : std::memset(data, 0, count * size);
+}
+
+void* resize_block(void* context, void* old, std::size_t bytes) noexcept {
+  void* data = allocate_block(context, bytes);
+  if (data != nullptr && old != nullptr) {
+    std::memcpy(data, old, std::min(bytes, block_sizes().find(old)->second));
+    free_block(context, old, 0);
+  }
+  return data;
+}
+
+PyDataMem_Handler cache_allocator = {
+    "restride", 1, {nullptr, allocate_block, allocate_zeroed_block, resize_block, free_block}};
+
+PyObject* allocate_array(nb::handle dtype, const Layout& layout) {
+  return PyArray_NewFromDescr(&PyArray_Type, as_descr(dtype.inc_ref()),
+                              static_cast<int>(layout.shape.size()), layout.shape.data(),
+                              layout.strides.data(), nullptr, 0, nullptr);
+}
+
+}  // namespace
+
+void bind_arrays(nb::module_& module) {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  cache_handler = checked(PyCapsule_New(&cache_allocator, "mem_handler", nullptr)).release();
+  module.def("set_array_placeholder",
+             [](nb::type_object type) { array_placeholder = type.release(); });
+}
+
+bool is_array(nb::handle object) { return PyArray_Check(object.ptr()); }
+
+void add_input(std::string_view op, nb::handle object, References& inputs) {
+  if (is_array(object)) {
+    inputs.push_back(object);
+  } else {
+    inputs.push_back(checked(PyArray_FROM_O(nb::borrow(object).ptr())));
+  }
+  refuse_masked(op, inputs[inputs.size() - 1]);
+}
+
+void add_output(std::string_view op, nb::handle object, References& outputs) {
+  if (!is_array(object)) {
+    fail(ErrorKind::kType, op, "out has type " + name_of_type(object) + ", but must be an array");
+  }
+  refuse_masked(op, object);
+  if (!PyArray_ISWRITEABLE(as_array(object))) {
+    fail(ErrorKind::kValue, op, "out is read-only, but must be writable");
+  }
+  outputs.push_back(object);
+}
+
+void read_arrays(const References& arrays, Key& key, Pointers& pointers) {
+  pointers.reserve(pointers.size() + arrays.size());
+  key.append(static_cast<std::int64_t>(arrays.size()));
+  // Thousands of inputs mostly share one layout, so each run of equal ones is keyed once.
+  for (std::size_t i = 0; i < arrays.size();) {
+    PyArrayObject* first = as_array(arrays[i]);
+    do {
+      pointers.push_back(PyArray_DATA(as_array(arrays[i++])));
+    } while (i < arrays.size() && same_layout(first, as_array(arrays[i])));
+    key.append(static_cast<std::int64_t>(i << 8) | PyArray_NDIM(first));
+    append_dtype(dtype_of(arrays[i - 1]), key);
+    for (int axis = 0; axis < PyArray_NDIM(first); ++axis) {
+      key.append(PyArray_DIM(first, axis));
+      key.append(PyArray_STRIDE(first, axis));
+    }
+  }
+}
+
+void append_dtype(nb::handle dtype, Key& key) {
+  PyArray_Descr* descr = as_descr(dtype);
+  key.append(std::int64_t{descr->type_num} * 2 + (PyDataType_ISNOTSWAPPED(descr) ? 0 : 1));
+  const bool has_parameters = !PyDataType_ISNUMBER(descr) && !PyDataType_ISUSERDEF(descr);
+  if (has_parameters) key.append_by_equality(dtype);
+}
+
+bool append_constant(nb::handle object, Key& key) {
+  if (PyArray_DescrCheck(object.ptr())) {
+    key.append_address(&PyArrayDescr_Type);
+    append_dtype(object, key);
+    return true;
+  }
+  if (!PyArray_CheckExact(object.ptr()) && !PyArray_IsScalar(object.ptr(), Generic)) return false;
+  const nb::object array = checked(PyArray_FROM_O(object.ptr()));
+  PyArrayObject* fields = as_array(array);
+  if (PyArray_NBYTES(fields) > kMaxConstantBytes || PyDataType_REFCHK(PyArray_DESCR(fields))) {
+    return false;
+  }
+  key.append_by_identity(object.type());
+  append_dtype(dtype_of(array), key);
+  key.append_bytes(PyArray_DIMS(fields), PyArray_NDIM(fields) * sizeof(npy_intp));
+  const nb::object dense = checked(reinterpret_cast<PyObject*>(PyArray_GETCONTIGUOUS(fields)));
+  key.append_bytes(data_of(dense), PyArray_NBYTES(fields));
+  return true;
+}
+
+nb::handle dtype_of(nb::handle array) {
+  return reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(array)));
+}
+
+void* data_of(nb::handle array) { return PyArray_DATA(as_array(array)); }
+
+Layout layout_of(std::string_view op, nb::handle array) {
+  PyArrayObject* fields = as_array(array);
+  if (PyDataType_REFCHK(PyArray_DESCR(fields))) {
+    fail(ErrorKind::kType, op,
+         "dtype " + text_of(dtype_of(array)) + " holds references, but cells must be plain bytes");
+  }
+  const std::size_t rank = PyArray_NDIM(fields);
+  if (rank > kMaxRank) {
+    fail(ErrorKind::kValue, op,
+         "an array has " + std::to_string(rank) + " axes, but the limit is " +
+             std::to_string(kMaxRank));
+  }
+  return {cell_type(dtype_of(array)), Dims(PyArray_DIMS(fields), PyArray_DIMS(fields) + rank),
+          Dims(PyArray_STRIDES(fields), PyArray_STRIDES(fields) + rank)};
+}
+
+DType cell_type(nb::handle dtype) {
+  if (!PyArray_DescrCheck(dtype.ptr())) throw nb::type_error("expected a dtype");
+  PyArray_Descr* descr = as_descr(dtype);
+  if (PyDataType_ISNOTSWAPPED(descr)) {
+    switch (descr->type_num) {
+      case NPY_BOOL: return DType::kBool;
+      case NPY_BYTE: return DType::kInt8;
+      case NPY_SHORT: return DType::kInt16;
+      case NPY_INT: return DType::kInt32;
+      case NPY_LONG:
+      case NPY_LONGLONG: return DType::kInt64;
+      case NPY_UBYTE: return DType::kUInt8;
+      case NPY_USHORT: return DType::kUInt16;
+      case NPY_UINT: return DType::kUInt32;
+      case NPY_ULONG:
+      case NPY_ULONGLONG: return DType::kUInt64;
+      case NPY_HALF: return DType::kFloat16;
+      case NPY_FLOAT: return DType::kFloat32;
+      case NPY_DOUBLE: return DType::kFloat64;
+      case NPY_CFLOAT: return DType::kComplex64;
+      case NPY_CDOUBLE: return DType::kComplex128;
+      default:
+        for (const auto& [name, kind] : kMlDtypes) {
+          if (name == descr->typeobj->tp_name) return kind;
+        }
+    }
+  }
+  return DType::opaque(PyDataType_ELSIZE(descr));
+}
+
+nb::handle placeholder_type(nb::handle /*array*/) { return array_placeholder; }
+
+nb::object new_array(std::string_view op, nb::handle dtype, const Layout& layout) {
+  std::size_t bytes = layout.dtype.size();
+  for (const std::int64_t extent : layout.shape) bytes *= extent;
+  if (bytes < front_end::kMinCachedBytes) return checked(allocate_array(dtype, layout));
+
+  const nb::object usual_handler = checked(PyDataMem_SetHandler(cache_handler.ptr()));
+  nb::object array = nb::steal(allocate_array(dtype, layout));
+  if (!array.is_valid()) PyErr_Clear();
+  checked(PyDataMem_SetHandler(usual_handler.ptr()));
+  if (!array.is_valid()) {
+    fail(ErrorKind::kMemory, op,
+         "cannot allocate " + std::to_string(bytes) + " bytes for a result of shape " +
+             text_of(to_tuple(layout.shape)));
+  }
+  return array;
+}
+
+}  // namespace restride::python
