@@ -19,6 +19,7 @@ void set_error(const Error& error) {
     case ErrorKind::kType: type = PyExc_TypeError; break;
     case ErrorKind::kAxis: type = axis_error.ptr(); break;
     case ErrorKind::kMemory: type = PyExc_MemoryError; break;
+    case ErrorKind::kDevice: type = PyExc_RuntimeError; break;
   }
   PyErr_SetString(type, error.what());
 }
