@@ -37,6 +37,11 @@ build: $(BUILD)/ready
 build-cpp: $(BUILD)/tests-ready
 	$(BIN)/cmake --build $(BUILD)
 
+.PHONY: demo
+
+demo: build
+	$(BIN)/python examples/demo.py build/demo.png
+
 # The quick checks.
 
 CTEST = $(BIN)/ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
@@ -72,8 +77,8 @@ format: .venv/ready
 
 # The slow checks. Each installs the Debian packages that only it needs.
 
-SLOW_CHECKS := test-slow test-asan test-tsan test-aarch64 test-clang test-cmake-package test-pip
-.PHONY: test-all $(SLOW_CHECKS) fuzz bench-cpp
+SLOW_CHECKS := test-slow test-asan test-asan-python test-tsan test-aarch64 test-clang test-cmake-package test-pip
+.PHONY: test-all $(SLOW_CHECKS) fuzz fuzz-chains bench-cpp
 
 # $(call configure,name,options): makes the build tree build/name, with tests and without Python.
 configure = $(BIN)/cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DRESTRIDE_TESTS=ON $(2)
@@ -84,13 +89,30 @@ sanitize = -DCMAKE_BUILD_TYPE=None \
 
 test-all: test $(SLOW_CHECKS)
 
-test-slow: build-cpp
+test-slow: build-cpp build
 	$(CTEST) --test-dir $(BUILD) --label-regex slow
+	$(BIN)/pytest -m slow
 
 test-asan: .venv/ready
 	$(call configure,asan,$(call sanitize,address undefined float-cast-overflow))
 	$(BIN)/cmake --build build/asan
 	$(CTEST) --test-dir build/asan --label-exclude slow
+
+# The fuzzer and the operators' tests, on a sanitized extension in an environment of its own.
+ASAN_VENV := build/asan-python/venv
+ASAN_PYTHON = ASAN_OPTIONS=detect_leaks=0 \
+  LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+  $(ASAN_VENV)/bin/python
+ASAN_CHAINS := 20000
+
+test-asan-python: .venv/ready
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(ASAN_VENV)
+	$(BIN)/uv pip install --quiet --python $(ASAN_VENV) --group build pytest hypothesis ml_dtypes
+	CXX=g++ CXXFLAGS="-O1 -g1 -fno-sanitize-recover=all -fsanitize=address,undefined" \
+	  $(BIN)/uv pip install --quiet --python $(ASAN_VENV) --no-build-isolation --reinstall-package \
+	  restride . -Cbuild-dir=build/asan-python/tree -Ccmake.build-type=None -Cbuild.targets=_core
+	$(ASAN_PYTHON) -m pytest --capture=sys tests/python/test_operators.py tests/python/test_in_place.py
+	$(ASAN_PYTHON) tests/python/fuzz_chains.py --count $(ASAN_CHAINS)
 
 # ThreadSanitizer reports false races in libgomp, so only the callers are threads here.
 test-tsan: .venv/ready
@@ -146,6 +168,10 @@ fuzz: .venv/ready
 	$(BIN)/cmake --build build/fuzz --target api_fuzzer
 	mkdir -p build/fuzz/corpus
 	cd build/fuzz && tests/api_fuzzer corpus -max_len=256 -max_total_time=$(FUZZ_SECONDS)
+
+# A million chains, or ARGS="--first-seed 5000 --count 100".
+fuzz-chains: build
+	$(BIN)/python tests/python/fuzz_chains.py $(ARGS)
 
 bench-cpp: $(BUILD)/tests-ready
 	$(BIN)/cmake --build $(BUILD) --target overheads

@@ -43,6 +43,8 @@ target_link_libraries(rotate_half PRIVATE restride::restride restride_warnings)
 add_test(NAME example COMMAND rotate_half)
 set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^-3 -4 1 2 -7 -8 5 6 \n$")
 
+include(docs.cmake)
+
 if(RESTRIDE_FUZZ)
   add_executable(api_fuzzer fuzz/api_fuzzer.cpp)
   target_link_libraries(api_fuzzer PRIVATE restride_test_support restride_warnings)
