@@ -3,6 +3,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 # Compiled once, for both the shared library and the static one.
 add_library(restride_objects OBJECT
   api/backends.cpp
+  api/derivative.cpp
   api/front_end.cpp
   api/operators.cpp
   api/plan.cpp
@@ -15,11 +16,17 @@ add_library(restride_objects OBJECT
   core/steps.cpp
   cpu/backend.cpp
   cpu/nibbles.cpp
+  cpu/sum.cpp
+  map/adjoint.cpp
   map/cut.cpp
+  map/gaps.cpp
+  map/link.cpp
   map/loops.cpp
   map/map.cpp
   map/place.cpp
   map/strides.cpp
+  map/sum.cpp
+  map/tangent.cpp
   ops/dynamic_slice.cpp
   ops/elementwise.cpp
   ops/join.cpp

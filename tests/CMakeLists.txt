@@ -4,6 +4,7 @@ add_subdirectory(support)
 
 add_executable(restride_tests
   api/cast_test.cpp
+  api/derivative_test.cpp
   api/error_test.cpp
   api/operator_test.cpp
   api/overlap_test.cpp

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -91,5 +93,60 @@ struct Origin {
 
 /// The origins of some cells of one output, which are given by their flat indexes in C order.
 std::vector<Origin> origins(const Plan& plan, std::size_t output, Span<std::int64_t> cells);
+
+/// `layout` itself if it has no gaps, overlaps or negative strides, and otherwise such a layout
+/// with the axes in the same order.
+Layout dense_like(const Layout& layout);
+
+/// The derivative of a chain: a linear map from some variables to some results. forward() plans it
+/// and backward() plans its transpose, so each is the gradient of the other, at every order.
+///
+/// A gradient is by logical cell, and a map knows only addresses. So each wanted input must be a
+/// placeholder of a dense_like() layout; if a real one is not, trace the chain again on those.
+class Derivative {
+ public:
+  struct Variable {
+    std::size_t input;
+    /// The variable is the abs of a complex input z, which is not linear in z. The caller adds this
+    /// variable's gradient times sgn(z) to z's.
+    bool magnitude;
+    /// Of its gradient and its tangent: dense, with the axes in the input's order.
+    Layout layout;
+  };
+
+  /// `wanted` are distinct indexes of `inputs`.
+  Derivative(std::string_view op, Span<Value> inputs, Span<Value> outputs, Span<std::size_t> wanted,
+             Device device = {});
+
+  /// The wanted inputs in order, then any magnitudes.
+  const std::vector<Variable>& variables() const { return variables_; }
+
+  /// The indexes of the outputs of a floating or complex type.
+  const std::vector<std::size_t>& results() const { return results_; }
+
+  /// The indexes of the inputs whose values both plans read: the operands of a real abs and the
+  /// starts of a dynamic_slice. They are the plans' last inputs, in their placeholders' layouts.
+  const std::vector<std::size_t>& saved() const { return saved_; }
+
+  /// Given each result's gradient in any layout, or nothing where it is zero: the plan from those
+  /// that are present, then saved(), to the gradient of each variable. Its outputs must be fresh.
+  Plan backward(Span<std::optional<Layout>> gradients) const;
+
+  /// The plan from each variable's tangent, then saved(), to each result's tangent in C order.
+  Plan forward() const;
+
+ private:
+  Plan plan_of(std::vector<Value> inputs, Span<Value> outputs, std::vector<Layout> layouts) const;
+
+  std::string op_;
+  Device device_;
+  std::vector<Value> inputs_;
+  std::vector<Value> outputs_;
+  std::vector<Variable> variables_;
+  std::vector<std::size_t> results_;
+  std::vector<std::size_t> saved_;
+  std::vector<Value> variable_tangents_;
+  std::vector<Value> result_tangents_;
+};
 
 }  // namespace restride::front_end

@@ -2,6 +2,7 @@
 
 #include "cpu/addresses.h"
 #include "cpu/nibbles.h"
+#include "cpu/sum.h"
 
 namespace restride::cpu {
 namespace {
@@ -40,6 +41,10 @@ class ScalarExecutable final : public plan::Executable {
     const Addresses addresses(program_, bindings);
     for (const plan::Pass& pass : program_.passes) {
       for (const plan::Target& target : pass.targets) {
+        if (target.sums()) {
+          Sum(target).run(addresses);
+          continue;
+        }
         if (target.dtype == DType::kFloat4Packed) {
           run_nibbles(target, addresses, 0, 1);
           continue;

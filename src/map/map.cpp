@@ -11,6 +11,8 @@ namespace {
 /// Sources refer to each other, and are lowered and destroyed by recursion.
 constexpr int kMaxStageDepth = 256;
 
+}  // namespace
+
 Map view_map(const SourcePtr& source, const Layout& layout) {
   Map map = {layout.dtype, layout.shape, {}};
   std::int64_t dst_step = restride::cell_count(layout.shape);
@@ -27,22 +29,26 @@ Map view_map(const SourcePtr& source, const Layout& layout) {
   return map;
 }
 
-}  // namespace
-
 Map input_map(const SourcePtr& input) {
   return view_map(input, std::get<Input>(input->content).layout);
 }
 
-Map staged(const Map& map) {
+SourcePtr stage_source(Stage stage) {
   int depth = 0;
-  for (const Piece& piece : map.pieces) depth = std::max(depth, piece.source->depth);
+  for (const Piece& piece : stage.map.pieces) depth = std::max(depth, piece.source->depth);
+  for (const Addend& addend : stage.addends) {
+    depth = std::max({depth, addend.source->depth, addend.signs ? addend.signs->depth : 0});
+    for (const Shift& shift : addend.dst_shifts) depth = std::max(depth, shift.starts->depth);
+  }
   if (depth == kMaxStageDepth) {
     fail(ErrorKind::kValue, "chain", "it needs more than ", kMaxStageDepth,
          " passes in a row, which is the limit");
   }
-  const auto source = std::make_shared<const Source>(Source{map.dtype, Stage{map}, depth + 1});
-  return view_map(source, Layout(map.dtype, map.shape));
+  const DType dtype = stage.map.dtype;
+  return std::make_shared<const Source>(Source{dtype, std::move(stage), depth + 1});
 }
+
+Map staged(const Map& map) { return view_map(stage_source({map}), Layout(map.dtype, map.shape)); }
 
 std::size_t piece_budget(const Map& map) { return std::max<std::size_t>(512, 32 * map.operands); }
 

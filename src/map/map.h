@@ -39,11 +39,6 @@ struct Input {
   Layout layout;
 };
 
-/// A map that an earlier pass writes to the workspace, dense and in C order.
-struct Stage {
-  Map map;
-};
-
 /// Adds `stride * start` to a source offset, where `start` is an integer that is read from
 /// `starts` when the plan runs, counted from `extent` if negative, and clamped to [0, max_start].
 struct Shift {
@@ -52,6 +47,21 @@ struct Shift {
   std::int64_t extent;
   std::int64_t max_start;
   std::int64_t stride;
+};
+
+/// A term of a sum, as plan::Addend describes it. The strides of its shifts count cells.
+struct Addend : Piece {
+  Loops repeats;
+  std::vector<Shift> dst_shifts;
+  SourcePtr signs;
+};
+
+/// A map that an earlier pass writes to the workspace, dense and in C order. Only a gradient has
+/// addends, and is then summed as plan::Target describes.
+struct Stage {
+  Map map;
+  std::vector<Addend> addends = {};
+  DType sum_dtype = {};
 };
 
 /// An input or a stage, seen through run-time shifts.
@@ -67,8 +77,13 @@ struct Source {
   int depth = 0;
 };
 
+/// All of a source that lies in `layout`.
+Map view_map(const SourcePtr& source, const Layout& layout);
+
 /// All of a new input, whose layout is checked already.
 Map input_map(const SourcePtr& input);
+
+SourcePtr stage_source(Stage stage);
 
 /// The same tensor as one piece that reads the workspace.
 Map staged(const Map& map);

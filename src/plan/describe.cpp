@@ -37,7 +37,7 @@ std::string side_text(Buffer buffer, std::int64_t offset, const map::Loops& loop
   return to_text(buffer_name(buffer), " at ", offset, " by ", steps);
 }
 
-Row piece_row(std::size_t number, const Piece& piece, Buffer target, const Executable& executable) {
+Row piece_row(std::size_t number, const Piece& piece, Buffer target, std::string kernel) {
   std::string counts;
   for (const map::Loop& loop : piece.loops)
     counts += to_text(counts.empty() ? "" : " x ", loop.count);
@@ -45,8 +45,16 @@ Row piece_row(std::size_t number, const Piece& piece, Buffer target, const Execu
   if (piece.window != Piece::kNoWindow) from += " + run-time start";
   if (!piece.steps.empty()) from += to_text(", ", piece.steps);
   return {to_text(number), counts.empty() ? "1" : counts, from,
-          side_text(target, piece.dst, piece.loops, &map::Loop::dst_step),
-          executable.kernel_name(piece)};
+          side_text(target, piece.dst, piece.loops, &map::Loop::dst_step), std::move(kernel)};
+}
+
+Row addend_row(std::size_t number, const Addend& addend, Buffer target) {
+  Row row = piece_row(number, addend, target, "add");
+  const std::int64_t times = map::cell_count({0, 0, addend.repeats});
+  if (times > 1) row[1] += to_text(", ", times, " times");
+  if (addend.signs) row[2] += to_text(", by the signs of ", buffer_name(addend.signs->buffer));
+  if (addend.dst_window != Piece::kNoWindow) row[3] += " + run-time start";
+  return row;
 }
 
 std::string table_text(const std::vector<Row>& rows) {
@@ -67,17 +75,26 @@ std::string table_text(const std::vector<Row>& rows) {
 
 std::string pass_text(const Pass& pass, const Executable& executable) {
   std::size_t total = 0;
-  for (const Target& target : pass.targets) total += target.pieces.size();
+  for (const Target& target : pass.targets) total += target.pieces.size() + target.addends.size();
   std::vector<Row> rows = {{"piece", "cells", "from (bytes)", "to (bytes)", "kernel"}};
   std::size_t number = 0;
+  const auto add_row = [&](const auto& make_row) {
+    if (number < kShownAtEachEnd || number + kShownAtEachEnd >= total) {
+      rows.push_back(make_row());
+    } else if (number == kShownAtEachEnd) {
+      rows.push_back({"..."});
+    }
+    ++number;
+  };
   for (const Target& target : pass.targets) {
     for (const Piece& piece : target.pieces) {
-      if (number < kShownAtEachEnd || number + kShownAtEachEnd >= total) {
-        rows.push_back(piece_row(number, piece, target.buffer, executable));
-      } else if (number == kShownAtEachEnd) {
-        rows.push_back({"..."});
-      }
-      ++number;
+      add_row([&] {
+        return piece_row(number, piece, target.buffer,
+                         target.sums() ? "start sum" : executable.kernel_name(piece));
+      });
+    }
+    for (const Addend& addend : target.addends) {
+      add_row([&] { return addend_row(number, addend, target.buffer); });
     }
   }
   return to_text(total, total == 1 ? " piece" : " pieces", total == 0 ? "" : table_text(rows));

@@ -21,6 +21,21 @@ std::int64_t units_per_byte(DType dtype) { return dtype == DType::kFloat4Packed 
 
 bool is_even(std::int64_t number) { return number % 2 == 0; }
 
+/// The stage that a result copies byte for byte, which can then be written in its place; or null.
+const map::Stage* whole_stage(const map::Map& result, const Layout& layout) {
+  if (result.pieces.size() != 1) return nullptr;
+  const map::Piece& piece = result.pieces[0];
+  const auto* stage = std::get_if<map::Stage>(&piece.source->content);
+  if (stage == nullptr || !piece.steps.empty() || piece.src != 0 || layout.odd_start ||
+      cell_count(stage->map.shape) != cell_count(layout.shape)) {
+    return nullptr;
+  }
+  // No two cells of an output share a byte, so the same walk visits every cell of the stage.
+  return static_cast<const map::Walk&>(piece) == map::view_map(piece.source, layout).pieces[0]
+             ? stage
+             : nullptr;
+}
+
 class Lowering {
  public:
   Lowering(std::string_view op, Span<const map::Source*> inputs) : op_(op), inputs_(inputs) {
@@ -34,7 +49,10 @@ class Lowering {
     Pass last;
     last.targets.reserve(results.size());
     for (std::uint32_t i = 0; i < results.size(); ++i) {
-      last.targets.push_back(make_target(*results[i], layouts[i], {{Buffer::kOutput, i}}));
+      const Location output = {{Buffer::kOutput, i}};
+      const map::Stage* stage = whole_stage(*results[i], layouts[i]);
+      last.targets.push_back(stage != nullptr ? make_target(*stage, output)
+                                              : make_target(*results[i], layouts[i], output));
     }
     program_.passes.push_back(std::move(last));
     program_.outputs = std::move(layouts);
@@ -75,6 +93,34 @@ class Lowering {
     return target;
   }
 
+  Target make_target(const map::Stage& stage, Location location) {
+    Target target = make_target(stage.map, Layout(stage.map.dtype, stage.map.shape), location);
+    target.sum_dtype = stage.sum_dtype;
+    for (const map::Addend& addend : stage.addends) {
+      target.addends.push_back(make_addend(addend, stage.map.dtype.size(), location.offset));
+    }
+    return target;
+  }
+
+  Addend make_addend(const map::Addend& addend, std::int64_t cell_size, std::int64_t offset) {
+    const Location source = locate(addend.source);
+    Addend lowered = {{addend, source.buffer, addend.source->dtype, addend.steps}, addend.repeats};
+    lowered.src += source.offset;
+    lowered.dst = lowered.dst * cell_size + offset;
+    for (map::Loop& loop : lowered.loops) loop.dst_step *= cell_size;
+    if (!addend.dst_shifts.empty()) lowered.dst_window = add_shifts(addend.dst_shifts, cell_size);
+
+    const std::int64_t cells = map::cell_count(addend);
+    const std::int64_t times = map::cell_count({0, 0, addend.repeats});
+    count(program_.bytes_read, bytes_of(lowered.source_dtype, cells * times));
+    if (addend.signs) {
+      const Location signs = locate(addend.signs);
+      lowered.signs = {signs.buffer, signs.offset, addend.signs->dtype};
+      count(program_.bytes_read, bytes_of(addend.signs->dtype, cells));
+    }
+    return lowered;
+  }
+
   static void count(std::int64_t& total, std::int64_t bytes) { total = size_sum(total, bytes); }
 
   Location locate(const map::SourcePtr& source) {
@@ -86,7 +132,7 @@ class Lowering {
     if (const auto* constant = std::get_if<Constant>(&source->content)) {
       location = add_constant(*constant, source->dtype);
     } else if (const auto* stage = std::get_if<map::Stage>(&source->content)) {
-      location = add_stage(stage->map, source->depth);
+      location = add_stage(*stage, source->depth);
     } else {
       location = add_window(std::get<map::Window>(source->content));
     }
@@ -117,7 +163,8 @@ class Lowering {
     return {{Buffer::kConstants, 0}, offset * units_per_byte(dtype)};
   }
 
-  Location add_stage(const map::Map& map, int depth) {
+  Location add_stage(const map::Stage& stage, int depth) {
+    const map::Map& map = stage.map;
     const Location location = {{Buffer::kWorkspace, 0},
                                program_.workspace_bytes * units_per_byte(map.dtype)};
     count(program_.workspace_bytes,
@@ -125,24 +172,29 @@ class Lowering {
     if (program_.workspace_bytes > kMaxBytes) {
       fail(ErrorKind::kValue, op_, "the workspace is too large: the limit is 2^56 bytes");
     }
-    Target target = make_target(map, Layout(map.dtype, map.shape), location);
+    Target target = make_target(stage, location);
     if (std::ssize(program_.passes) < depth) program_.passes.resize(depth);
     program_.passes[depth - 1].targets.push_back(std::move(target));
     return location;
   }
 
   Location add_window(const map::Window& window) {
+    Location location = locate(window.base);
+    location.window = add_shifts(window.shifts, 1);
+    return location;
+  }
+
+  /// Returns their index in Program::windows.
+  std::int32_t add_shifts(const std::vector<map::Shift>& given, std::int64_t scale) {
     std::vector<Shift> shifts;
-    for (const map::Shift& shift : window.shifts) {
+    for (const map::Shift& shift : given) {
       const Location starts = locate(shift.starts);
       shifts.push_back({starts.buffer, shift.starts->dtype.kind(),
                         starts.offset + shift.starts_offset, shift.extent, shift.max_start,
-                        shift.stride});
+                        shift.stride * scale});
     }
-    Location location = locate(window.base);
-    location.window = static_cast<std::int32_t>(program_.windows.size());
     program_.windows.push_back(std::move(shifts));
-    return location;
+    return static_cast<std::int32_t>(program_.windows.size() - 1);
   }
 
   /// Whether a piece of packed fp4 moves whole bytes, whatever its run-time starts are.

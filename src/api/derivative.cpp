@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "api/front_end.h"
+#include "core/fail.h"
+#include "core/layout.h"
+#include "map/adjoint.h"
+#include "map/sum.h"
+#include "map/tangent.h"
+#include "ops/operand.h"
+
+namespace restride::front_end {
+namespace {
+
+const map::SourcePtr& source_of(const Value& placeholder) {
+  return detail::ValueNode::of(placeholder).input;
+}
+
+const Layout& layout_of(const map::SourcePtr& input) {
+  return std::get<map::Input>(input->content).layout;
+}
+
+bool is_dense(const Layout& layout) {
+  const Interval bytes = footprint(layout);
+  const std::int64_t cells = cell_count(layout.shape);
+  return cells == 0 ||
+         (bytes.lo == 0 && bytes.hi == cells * layout.dtype.size() && strides_nest(layout));
+}
+
+/// A dense layout with its cells in the same order, but of another type.
+Layout retyped(Layout layout, DType dtype) {
+  for (std::int64_t& stride : layout.strides) stride = stride / layout.dtype.size() * dtype.size();
+  layout.dtype = dtype;
+  return layout;
+}
+
+using SourceSet = std::unordered_set<const map::Source*>;
+
+/// Adds `source` and all that it is computed from.
+void collect(const map::SourcePtr& source, SourceSet& found) {
+  if (!source || !found.insert(source.get()).second) return;
+  if (const auto* window = std::get_if<map::Window>(&source->content)) {
+    collect(window->base, found);
+    for (const map::Shift& shift : window->shifts) collect(shift.starts, found);
+  } else if (const auto* stage = std::get_if<map::Stage>(&source->content)) {
+    for (const map::Piece& piece : stage->map.pieces) collect(piece.source, found);
+    for (const map::Addend& addend : stage->addends) {
+      collect(addend.source, found);
+      collect(addend.signs, found);
+    }
+  }
+}
+
+void check_wanted(std::string_view op, std::size_t index, const Layout& layout) {
+  if (!map::is_differentiable(layout.dtype)) {
+    fail(ErrorKind::kType, op, "input ", index, " has dtype ", layout.dtype,
+         ", which has no gradient");
+  }
+  if (!is_dense(layout)) {
+    fail(ErrorKind::kValue, op, "input ", index, " is ", layout,
+         ", but must be dense for its gradient to be planned");
+  }
+}
+
+}  // namespace
+
+Layout dense_like(const Layout& layout) {
+  if (is_dense(layout)) return layout;
+  // Axes whose strides say nothing keep their place among the others.
+  Dims order(layout.shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  Dims places;
+  for (const std::int64_t axis : order) {
+    if (layout.shape[axis] > 1 && layout.strides[axis] != 0) places.push_back(axis);
+  }
+  Dims sorted = places;
+  std::stable_sort(sorted.begin(), sorted.end(), [&](std::int64_t a, std::int64_t b) {
+    return std::abs(layout.strides[a]) > std::abs(layout.strides[b]);
+  });
+  for (std::size_t i = 0; i < places.size(); ++i) order[places[i]] = sorted[i];
+
+  Layout dense(layout.dtype, layout.shape);
+  std::int64_t stride = layout.dtype.size();
+  for (std::size_t i = order.size(); i-- > 0;) {
+    dense.strides[order[i]] = stride;
+    stride *= layout.shape[order[i]];
+  }
+  return dense;
+}
+
+Derivative::Derivative(std::string_view op, Span<Value> inputs, Span<Value> outputs,
+                       Span<std::size_t> wanted, Device device)
+    : op_(op),
+      device_(device),
+      inputs_(inputs.begin(), inputs.end()),
+      outputs_(outputs.begin(), outputs.end()) {
+  const auto add_variable = [&](std::size_t input, bool magnitude) {
+    const map::Variable variable = {source_of(inputs[input]), magnitude};
+    const Layout layout = retyped(layout_of(variable.source), variable.dtype());
+    variables_.push_back({input, magnitude, layout});
+    return source_of(variable_tangents_.emplace_back(layout));
+  };
+  std::unordered_map<map::SourcePtr, std::size_t> variable_of_input;
+  for (const std::size_t input : wanted) {
+    check_wanted(op, input, layout_of(source_of(inputs[input])));
+    variable_of_input.emplace(source_of(inputs[input]), variables_.size());
+    add_variable(input, false);
+  }
+
+  map::Tangents tangents([&](const map::Variable& variable) -> map::SourcePtr {
+    const auto found = variable_of_input.find(variable.source);
+    if (found == variable_of_input.end()) return nullptr;
+    return variable.magnitude ? add_variable(variables_[found->second].input, true)
+                              : source_of(variable_tangents_[found->second]);
+  });
+  SourceSet read;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const map::Map& output = ops::map_of(outputs[i]);
+    if (!map::is_differentiable(output.dtype)) continue;
+    std::optional<map::Map> tangent = tangents.of_map(output);
+    if (!tangent) {
+      tangent = {output.dtype, output.shape, {}};
+      const map::SourcePtr zero = map::zero_source(output.dtype);
+      for (const map::Piece& piece : output.pieces) {
+        tangent->pieces.push_back(map::filled(piece, zero));
+      }
+    }
+    for (const map::Piece& piece : tangent->pieces) collect(piece.source, read);
+    results_.push_back(i);
+    result_tangents_.push_back(ops::to_value(*std::move(tangent)));
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (read.contains(source_of(inputs[i]).get())) saved_.push_back(i);
+  }
+}
+
+Plan Derivative::backward(Span<std::optional<Layout>> gradients) const {
+  if (gradients.size() != results_.size()) {
+    fail(ErrorKind::kValue, op_, "there are ", gradients.size(), " gradients, but ",
+         results_.size(), " results");
+  }
+  std::vector<Value> given;
+  std::vector<map::Seed> seeds;
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    const std::optional<Layout>& gradient = gradients[i];
+    if (!gradient) continue;
+    const map::Map& result = ops::map_of(outputs_[results_[i]]);
+    if (gradient->dtype != result.dtype || gradient->shape != result.shape) {
+      fail(gradient->dtype != result.dtype ? ErrorKind::kType : ErrorKind::kValue, op_,
+           "the gradient of output ", results_[i], " is ", *gradient, ", but must be ",
+           result.dtype, " ", result.shape);
+    }
+    seeds.push_back({&result, source_of(given.emplace_back(*gradient))});
+  }
+
+  std::vector<map::Variable> variables;
+  variables.reserve(variables_.size());
+  for (const Variable& variable : variables_) {
+    variables.push_back({source_of(inputs_[variable.input]), variable.magnitude});
+  }
+  const std::vector<map::SourcePtr> stages = map::adjoint(seeds, variables);
+  std::vector<Value> outputs;
+  std::vector<Layout> layouts;
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    layouts.push_back(variables_[i].layout);
+    outputs.push_back(ops::to_value(map::view_map(stages[i], layouts.back())));
+  }
+  return plan_of(std::move(given), outputs, std::move(layouts));
+}
+
+Plan Derivative::forward() const { return plan_of(variable_tangents_, result_tangents_, {}); }
+
+Plan Derivative::plan_of(std::vector<Value> inputs, Span<Value> outputs,
+                         std::vector<Layout> layouts) const {
+  for (const std::size_t input : saved_) inputs.push_back(inputs_[input]);
+  return make_plan(op_, inputs, outputs, {device_, std::move(layouts)});
+}
+
+}  // namespace restride::front_end

@@ -1,0 +1,82 @@
+#include "map/adjoint.h"
+
+#include <algorithm>
+
+#include "map/strides.h"
+#include "map/sum.h"
+
+namespace restride::map {
+namespace {
+
+/// The term that carries `gradient` back along a link. `scale` turns the link's destinations into
+/// offsets in the gradient.
+Addend swapped(Link link, const SourcePtr& gradient, std::int64_t scale) {
+  Addend term = {{{link.walk.src, link.walk.dst * scale, link.walk.loops}, gradient, {}},
+                 {},
+                 std::move(link.shifts),
+                 std::move(link.signs)};
+  for (Loop& loop : term.loops) loop = {loop.count, loop.src_step, loop.dst_step * scale};
+  if (link.negated) term.steps.push({Step::kNeg, gradient->dtype.kind()});
+  // The last cast is left to the sum, which rounds once.
+  for (std::size_t i = link.types.size() - 1; i-- > 1;) {
+    term.steps.push({Step::kCast, link.types[i]});
+  }
+  return term;
+}
+
+class Backward {
+ public:
+  void add_terms(const std::vector<Piece>& pieces, bool magnitude, const SourcePtr& gradient,
+                 std::int64_t scale) {
+    for (const Piece& piece : pieces) {
+      std::optional<Link> link = find_link_(piece, magnitude);
+      if (!link) continue;
+      const auto [entry, is_new] = terms_.try_emplace(link->variable);
+      if (is_new && link->variable.source->depth > 0) stages_.push_back(link->variable);
+      entry->second.push_back(swapped(*std::move(link), gradient, scale));
+    }
+  }
+
+  /// A stage is read only by deeper ones, so the deepest that is left has all its terms.
+  void pass_through_stages() {
+    const auto is_shallower = [](const Variable& a, const Variable& b) {
+      return a.source->depth < b.source->depth;
+    };
+    while (!stages_.empty()) {
+      const auto deepest = std::max_element(stages_.begin(), stages_.end(), is_shallower);
+      const Variable stage = std::move(*deepest);
+      stages_.erase(deepest);
+      const SourcePtr gradient = gradient_of(stage, Rounding::kNone);
+      add_terms(std::get<Stage>(stage.source->content).map.pieces, stage.magnitude, gradient,
+                gradient->dtype.size());
+    }
+  }
+
+  SourcePtr gradient_of(const Variable& variable, Rounding rounding) {
+    return sum_of(std::move(terms_[variable]), variable.dtype(), variable.cells(), rounding);
+  }
+
+ private:
+  LinkFinder find_link_;
+  std::map<Variable, std::vector<Addend>> terms_;
+  /// In the order found, and not by address, since the order of a sum must not vary.
+  std::vector<Variable> stages_;
+};
+
+}  // namespace
+
+std::vector<SourcePtr> adjoint(Span<Seed> seeds, Span<Variable> variables) {
+  Backward backward;
+  for (const Seed& seed : seeds) {
+    const Dims& strides = std::get<Input>(seed.gradient->content).layout.strides;
+    backward.add_terms(with_dst_strides(*seed.map, strides), false, seed.gradient, 1);
+  }
+  backward.pass_through_stages();
+  std::vector<SourcePtr> gradients;
+  for (const Variable& variable : variables) {
+    gradients.push_back(backward.gradient_of(variable, Rounding::kToDType));
+  }
+  return gradients;
+}
+
+}  // namespace restride::map

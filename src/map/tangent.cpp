@@ -1,0 +1,71 @@
+#include "map/tangent.h"
+
+#include <algorithm>
+
+#include "map/sum.h"
+
+namespace restride::map {
+
+std::optional<Map> Tangents::of_map(const Map& map, bool magnitude) {
+  if (!is_differentiable(map.dtype)) return std::nullopt;
+  Map tangent = {magnitude ? real_kind(map.dtype.kind()) : map.dtype, map.shape, {}, map.operands};
+  const SourcePtr zero = zero_source(tangent.dtype);
+  bool changes = false;
+  for (const Piece& piece : map.pieces) {
+    std::optional<Piece> changing = of_piece(piece, magnitude);
+    changes |= changing.has_value();
+    tangent.pieces.push_back(changing ? *std::move(changing) : filled(piece, zero));
+  }
+  return changes ? std::optional(std::move(tangent)) : std::nullopt;
+}
+
+std::optional<Piece> Tangents::of_piece(const Piece& piece, bool magnitude) {
+  std::optional<Link> link = find_link_(piece, magnitude);
+  SourcePtr source = link ? of_variable(link->variable) : nullptr;
+  if (!link || !source) return std::nullopt;
+  if (link->signs) source = times_signs(source, *link);
+
+  const DType dtype = source->dtype;
+  if (!link->shifts.empty()) {
+    int depth = source->depth;
+    for (Shift& shift : link->shifts) {
+      shift.stride *= dtype.size();
+      depth = std::max(depth, shift.starts->depth);
+    }
+    source = std::make_shared<const Source>(Source{dtype, Window{source, link->shifts}, depth});
+  }
+  Piece tangent = {link->walk, source, {}};
+  tangent.src *= dtype.size();
+  for (Loop& loop : tangent.loops) loop.src_step *= dtype.size();
+  if (link->negated) tangent.steps.push({Step::kNeg, dtype.kind()});
+  for (std::size_t i = 1; i < link->types.size(); ++i) {
+    tangent.steps.push({Step::kCast, link->types[i]});
+  }
+  return tangent;
+}
+
+SourcePtr Tangents::of_variable(const Variable& variable) {
+  if (const auto known = of_variables_.find(variable); known != of_variables_.end()) {
+    return known->second;
+  }
+  SourcePtr tangent;
+  if (const auto* stage = std::get_if<Stage>(&variable.source->content)) {
+    std::optional<Map> map = of_map(stage->map, variable.magnitude);
+    if (map) tangent = stage_source({*std::move(map)});
+  } else {
+    tangent = of_input_(variable);
+  }
+  return of_variables_[variable] = tangent;
+}
+
+SourcePtr Tangents::times_signs(const SourcePtr& tangent, const Link& link) {
+  SourcePtr& product = products_[{tangent, link.signs}];
+  if (!product) {
+    const std::int64_t cells = link.variable.cells();
+    const Addend all = {{flat_walk(cells, tangent->dtype.size()), tangent, {}}, {}, {}, link.signs};
+    product = sum_of({all}, tangent->dtype, cells, Rounding::kToDType);
+  }
+  return product;
+}
+
+}  // namespace restride::map
