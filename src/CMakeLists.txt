@@ -2,6 +2,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # Compiled once, for both the shared library and the static one.
 add_library(restride_objects OBJECT
+  api/ascend.cpp
   api/backends.cpp
   api/derivative.cpp
   api/front_end.cpp
@@ -9,6 +10,12 @@ add_library(restride_objects OBJECT
   api/plan.cpp
   api/plan_cache.cpp
   api/runtime.cpp
+  ascend/backend.cpp
+  ascend/deal.cpp
+  ascend/route.cpp
+  ascend/share_loads.cpp
+  ascend/tasks.cpp
+  ascend/vector_program.cpp
   core/constant.cpp
   core/dtype.cpp
   core/fail.cpp

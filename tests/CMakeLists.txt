@@ -58,3 +58,6 @@ if(NOT CMAKE_CROSSCOMPILING)
   target_link_libraries(overheads PRIVATE
     restride::restride restride_warnings benchmark::benchmark_main)
 endif()
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/tools/ascend_model ${PROJECT_BINARY_DIR}/tools/ascend_model)
+add_subdirectory(ascend)

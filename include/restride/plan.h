@@ -21,6 +21,8 @@ struct PlanOptions {
   Device device = {};
   /// How each output lies in memory. If empty, all are dense in C order.
   std::vector<Layout> output_layouts = {};
+  /// For Ascend: how many vector cores the card has, if fewer than the most that its chip can have.
+  int vector_cores = 0;
 };
 
 /// Memory on the plan's device, of any alignment, that one run may overwrite.

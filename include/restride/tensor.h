@@ -37,7 +37,7 @@ struct RESTRIDE_API Layout {
 };
 
 struct Device {
-  enum Kind : std::uint8_t { kCpu, kCuda };
+  enum Kind : std::uint8_t { kCpu, kCuda, kAscendA2, kAscend950 };
 
   friend bool operator==(Device, Device) = default;
 

@@ -1,26 +1,32 @@
 #include "api/backends.h"
 
+#include "ascend/backend.h"
 #include "core/fail.h"
 #include "cpu/backend.h"
 
 namespace restride {
 
 std::unique_ptr<const plan::Executable> prepare(std::string_view op, const plan::Program& program,
-                                                Device device) {
+                                                const PlanOptions& options) {
+  const Device device = options.device;
   switch (device.kind) {
     case Device::kCpu: return cpu::prepare(program);
     case Device::kCuda: break;
+    case Device::kAscendA2:
+    case Device::kAscend950: return ascend::prepare(op, program, options);
   }
   fail(ErrorKind::kValue, op, "the device is ", device_name(device),
        ", but this build has no back end for it");
 }
 
-std::vector<std::string> backend_names() { return {"cpu"}; }
+std::vector<std::string> backend_names() { return {"cpu", "ascend"}; }
 
 std::string device_name(Device device) {
   switch (device.kind) {
     case Device::kCpu: return device.index == 0 ? "cpu" : to_text("cpu:", device.index);
     case Device::kCuda: return to_text("cuda:", device.index);
+    case Device::kAscendA2: return to_text("ascend-a2:", device.index);
+    case Device::kAscend950: return to_text("ascend-950:", device.index);
   }
   return to_text("of kind ", int{device.kind});
 }

@@ -94,7 +94,7 @@ detail::PlanState::PlanState(std::string_view op, Span<Value> inputs, Span<Value
       outputs(outputs.begin(), outputs.end()),
       program(make_program(op, inputs, outputs, options)),
       overlap(program),
-      executable(prepare(op, program, device)) {}
+      executable(prepare(op, program, options)) {}
 
 std::int64_t detail::PlanState::workspace_bytes() const {
   return program.workspace_bytes == 0 ? 0 : program.workspace_bytes + plan::kWorkspaceAlignment;
@@ -115,6 +115,26 @@ void detail::PlanState::check_view(std::string_view role, std::size_t index, con
     fail(ErrorKind::kValue, op, role, " ", index, " has shape ", layout.shape,
          ", but a null pointer");
   }
+}
+
+plan::Bindings detail::PlanState::bind(Span<View> input_views, Span<MutableView> output_views,
+                                       Workspace workspace) const {
+  plan::Bindings bindings = {checked_pointers(*this, "input", input_views, program.inputs),
+                             checked_pointers(*this, "output", output_views, program.outputs),
+                             aligned(workspace.data)};
+  const std::int64_t usable_bytes = workspace.data == nullptr ? 0 : workspace.bytes;
+  if (usable_bytes < workspace_bytes()) {
+    fail(ErrorKind::kValue, op, "the workspace has ", usable_bytes, " bytes, but the plan needs ",
+         workspace_bytes());
+  }
+  const plan::Overlap found = overlap(bindings);
+  if (found == plan::Overlap::kNeedsTemporary) {
+    fail(ErrorKind::kValue, op,
+         "an output overlaps an input that does not lie in its place, but only the one-shot calls "
+         "can make the temporary that this needs");
+  }
+  bindings.in_place = found == plan::Overlap::kInPlace;
+  return bindings;
 }
 
 Plan::Plan(Span<Value> inputs, Span<Value> outputs, const PlanOptions& options)
@@ -142,23 +162,9 @@ std::string Plan::describe() const { return plan::describe(state_->program, *sta
 
 void Plan::run(Span<View> inputs, Span<MutableView> outputs, Workspace workspace,
                void* stream) const {
-  const detail::PlanState& state = *state_;
-  plan::Bindings bindings = {checked_pointers(state, "input", inputs, state.program.inputs),
-                             checked_pointers(state, "output", outputs, state.program.outputs),
-                             detail::PlanState::aligned(workspace.data), stream};
-  const std::int64_t usable_bytes = workspace.data == nullptr ? 0 : workspace.bytes;
-  if (usable_bytes < state.workspace_bytes()) {
-    fail(ErrorKind::kValue, state.op, "the workspace has ", usable_bytes,
-         " bytes, but the plan needs ", state.workspace_bytes());
-  }
-  const plan::Overlap overlap = state.overlap(bindings);
-  if (overlap == plan::Overlap::kNeedsTemporary) {
-    fail(ErrorKind::kValue, state.op,
-         "an output overlaps an input that does not lie in its place, but only the one-shot calls "
-         "can make the temporary that this needs");
-  }
-  bindings.in_place = overlap == plan::Overlap::kInPlace;
-  state.executable->run(bindings);
+  plan::Bindings bindings = state_->bind(inputs, outputs, workspace);
+  bindings.stream = stream;
+  state_->executable->run(bindings);
 }
 
 }  // namespace restride

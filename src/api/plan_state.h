@@ -30,6 +30,10 @@ struct detail::PlanState {
   void check_view(std::string_view role, std::size_t index, const void* data, const Layout& layout,
                   Device view_device) const;
 
+  /// Checks the arguments of a run.
+  plan::Bindings bind(Span<View> input_views, Span<MutableView> output_views,
+                      Workspace workspace) const;
+
   /// The name that errors begin with.
   std::string op;
   Device device;
