@@ -61,7 +61,7 @@ inline void append(std::string& out, Site site) {
 
 /// Joins words, integers and sites.
 template <class... Parts>
-std::string text(Parts... parts) {
+std::string text(const Parts&... parts) {
   std::string out;
   (append(out, parts), ...);
   return out;
