@@ -61,3 +61,4 @@ endif()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/tools/ascend_model ${PROJECT_BINARY_DIR}/tools/ascend_model)
 add_subdirectory(ascend)
+add_subdirectory(ascend_model)

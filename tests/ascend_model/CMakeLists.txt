@@ -1,0 +1,13 @@
+add_library(ascend_model_test_options INTERFACE)
+target_include_directories(ascend_model_test_options INTERFACE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_options(ascend_model_test_options INTERFACE -O0)
+target_link_libraries(ascend_model_test_options INTERFACE
+  ascend_model restride_warnings GTest::gtest_main)
+
+add_library(ascend_model_tests_950 OBJECT kernels_test.cpp)
+target_compile_definitions(ascend_model_tests_950 PRIVATE __NPU_ARCH__=3510)
+target_link_libraries(ascend_model_tests_950 PRIVATE ascend_model_test_options)
+
+add_executable(ascend_model_tests checks_test.cpp instructions_test.cpp kernels_test.cpp)
+target_link_libraries(ascend_model_tests PRIVATE ascend_model_test_options ascend_model_tests_950)
+add_test(NAME ascend_model COMMAND ascend_model_tests --gtest_brief=1)
