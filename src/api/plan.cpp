@@ -81,7 +81,8 @@ plan::Pointers checked_pointers(const detail::PlanState& state, std::string_view
     }
     state.check_view(role, i, views[i].data, layouts[i], views[i].device);
   }
-  return plan::Pointers(views.empty() ? nullptr : &views[0].data, sizeof(SomeView));
+  return plan::Pointers(views.empty() ? nullptr : static_cast<const void*>(&views[0].data),
+                        sizeof(SomeView));
 }
 
 }  // namespace

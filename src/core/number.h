@@ -28,7 +28,7 @@ struct Number {
 template <class T>
 RESTRIDE_HOST_DEVICE inline T load_unaligned(const void* address) {
   T value;
-  memcpy(&value, address, sizeof value);
+  memcpy(static_cast<void*>(&value), address, sizeof value);
   return value;
 }
 
