@@ -22,8 +22,17 @@ add_library(restride_objects OBJECT
   core/layout.cpp
   core/steps.cpp
   cpu/backend.cpp
+  cpu/divide.cpp
+  cpu/execute.cpp
+  cpu/groups.cpp
+  cpu/kernel_set.cpp
+  cpu/moves.cpp
   cpu/nibbles.cpp
+  cpu/part.cpp
+  cpu/shuffles.cpp
+  cpu/stages.cpp
   cpu/sum.cpp
+  cpu/tiles.cpp
   map/adjoint.cpp
   map/cut.cpp
   map/gaps.cpp
@@ -55,13 +64,15 @@ target_compile_options(restride_objects PRIVATE
 set_source_files_properties(api/runtime.cpp PROPERTIES
   COMPILE_DEFINITIONS RESTRIDE_VERSION="${PROJECT_VERSION}")
 
+include(${PROJECT_SOURCE_DIR}/cmake/kernels.cmake)
+
 # With the private headers, for the Python extension and the tests.
 add_library(restride_static STATIC EXCLUDE_FROM_ALL)
-target_link_libraries(restride_static PUBLIC restride_objects)
+target_link_libraries(restride_static PUBLIC restride_objects PRIVATE ${kernel_targets})
 
 add_library(restride SHARED)
 add_library(restride::restride ALIAS restride)
-target_link_libraries(restride PRIVATE $<BUILD_INTERFACE:restride_objects>)
+target_link_libraries(restride PRIVATE "$<BUILD_INTERFACE:restride_objects;${kernel_targets}>")
 target_compile_features(restride PUBLIC cxx_std_20)
 target_include_directories(restride PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # Hidden visibility alone would still export the standard library's template instances.

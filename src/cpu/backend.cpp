@@ -1,72 +1,99 @@
 #include "cpu/backend.h"
 
+#include <functional>
+
 #include "cpu/addresses.h"
+#include "cpu/divide.h"
+#include "cpu/execute.h"
 #include "cpu/nibbles.h"
+#include "cpu/share.h"
 #include "cpu/sum.h"
 
 namespace restride::cpu {
 namespace {
 
-void walk(const plan::Piece& piece, std::int64_t size, std::size_t depth, char* dst,
-          const char* src) {
-  if (depth < piece.loops.size()) {
-    const map::Loop& loop = piece.loops[depth];
-    if (piece.steps.empty() && depth + 1 == piece.loops.size() && loop.dst_step == size &&
-        loop.src_step == size) {
-      if (dst != src) std::memcpy(dst, src, loop.count * size);
-      return;
-    }
-    for (std::int64_t i = 0; i < loop.count; ++i) {
-      walk(piece, size, depth + 1, dst + i * loop.dst_step, src + i * loop.src_step);
-    }
-  } else if (piece.steps.empty()) {
-    if (dst != src) std::memcpy(dst, src, size);
-  } else {
-    unsigned char cell[kMaxNumberBytes];
-    DType dtype = piece.source_dtype;
-    std::memcpy(cell, src, dtype.size());
-    for (const Step step : piece.steps) {
-      apply_step(step, dtype.kind(), dtype.size(), cell);
-      dtype = step.result;
-    }
-    std::memcpy(dst, cell, size);
+/// Half a byte at a time is this much slower than a copy.
+constexpr std::int64_t kCostPerNibble = 8;
+
+std::string family_names(int families) {
+  constexpr std::pair<Family, const char*> kNames[] = {{kTranspose, "transpose"},
+                                                       {kShuffle, "shuffle"},
+                                                       {kRows, "rows"},
+                                                       {kFill, "fill"},
+                                                       {kConvert, "convert"}};
+  std::string names;
+  for (const auto& [family, name] : kNames) {
+    if ((families & family) != 0) names.append(names.empty() ? "" : " + ").append(name);
   }
+  return (families & kStreamed) != 0 ? names + ", streamed" : names;
 }
 
-class ScalarExecutable final : public plan::Executable {
+class CpuExecutable final : public plan::Executable {
  public:
-  explicit ScalarExecutable(const plan::Program& program) : program_(program) {}
-
-  void run(const plan::Bindings& bindings) const override {
-    const Addresses addresses(program_, bindings);
-    for (const plan::Pass& pass : program_.passes) {
+  explicit CpuExecutable(const plan::Program& program) : program_(program) {
+    passes_.reserve(program.passes.size());
+    for (const plan::Pass& pass : program.passes) {
+      passes_.push_back({divide(program, pass), {}});
       for (const plan::Target& target : pass.targets) {
-        if (target.sums()) {
-          Sum(target).run(addresses);
-          continue;
-        }
-        if (target.dtype == DType::kFloat4Packed) {
-          run_nibbles(target, addresses, 0, 1);
-          continue;
-        }
-        for (const plan::Piece& piece : target.pieces) {
-          walk(piece, target.dtype.size(), 0, addresses.target(target.buffer) + piece.dst,
-               addresses.source(piece.source) + piece.src + addresses.shift(piece.window));
-        }
+        if (target.sums()) passes_.back().sums.emplace_back(target);
       }
     }
   }
 
-  std::string kernel_name(const plan::Piece& /*piece*/) const override { return "strided"; }
+  void run(const plan::Bindings& bindings) const override {
+    const Addresses addresses(program_, bindings);
+    for (std::size_t pass = 0; pass < passes_.size(); ++pass) {
+      run_schedule(passes_[pass].schedule, addresses, bindings.in_place);
+      for (const Sum& sum : passes_[pass].sums) sum.run(addresses);
+      for (const plan::Target& target : program_.passes[pass].targets) {
+        if (target.dtype == DType::kFloat4Packed) run_packed(target, addresses);
+      }
+    }
+  }
+
+  std::string kernel_name(const plan::Piece& piece) const override {
+    for (std::size_t pass = 0; pass < passes_.size(); ++pass) {
+      std::size_t number = 0;
+      for (const plan::Target& target : program_.passes[pass].targets) {
+        const plan::Piece* first = target.pieces.data();
+        if (std::less_equal()(first, &piece) && std::less()(&piece, first + target.pieces.size())) {
+          if (target.dtype == DType::kFloat4Packed) return "nibbles";
+          if (!target.sums())
+            return family_names(passes_[pass].schedule.families[number + (&piece - first)]);
+        }
+        number += target.pieces.size();
+      }
+    }
+    return "sum";
+  }
 
  private:
+  struct Pass {
+    Schedule schedule;
+    std::vector<Sum> sums;
+  };
+
+  static void run_schedule(const Schedule& schedule, const Addresses& addresses, bool in_place) {
+    const int threads =
+        threads_for(in_place ? cost_in_place(schedule, addresses) : schedule.cost());
+    share_out(schedule.cost(), threads,
+              [&](Interval costs) { run_task(schedule, addresses, costs, in_place); });
+  }
+
+  static void run_packed(const plan::Target& target, const Addresses& addresses) {
+    runtime::parallel_for(
+        threads_for(size_product(target.cells, kCostPerNibble)),
+        [&](int index, int count) { run_nibbles(target, addresses, index, count); });
+  }
+
   const plan::Program& program_;
+  std::vector<Pass> passes_;
 };
 
 }  // namespace
 
 std::unique_ptr<const plan::Executable> prepare(const plan::Program& program) {
-  return std::make_unique<ScalarExecutable>(program);
+  return std::make_unique<CpuExecutable>(program);
 }
 
 }  // namespace restride::cpu

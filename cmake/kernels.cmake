@@ -1,0 +1,24 @@
+# Compiles the CPU kernels once for each ISA of the target processor, each into its own namespace.
+# Lists the object libraries in kernel_targets.
+set(kernel_sources convert.cpp fill.cpp rows.cpp shuffle.cpp table.cpp transpose.cpp)
+list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/src/cpu/kernels/)
+
+function(add_kernels isa)
+  set(target restride_kernels_${isa})
+  string(TOUPPER ${isa} macro_suffix)
+  add_library(${target} OBJECT ${kernel_sources})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE RESTRIDE_ISA_${macro_suffix})
+  # Without the first flag, GCC will not vectorise a choice between floats. The second keeps it
+  # from turning a row's moves back into a call of memcpy.
+  target_compile_options(${target} PRIVATE -fno-trapping-math -fno-builtin ${ARGN})
+  target_link_libraries(${target} PRIVATE restride_warnings)
+  set(kernel_targets ${kernel_targets} ${target} PARENT_SCOPE)
+endfunction()
+
+add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  add_kernels(avx2 -mavx2 -mf16c)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  add_kernels(neon)
+endif()

@@ -1,0 +1,270 @@
+#include "cpu/divide.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "cpu/groups.h"
+#include "cpu/tiles.h"
+#include "runtime/machine.h"
+
+// Parts that write the same cache lines, or read them, go in one group, so that each line is
+// fetched once. That is only a matter of speed: any division gives the same bytes.
+
+namespace restride::cpu {
+namespace {
+
+/// A block and its source fill an L1 cache.
+constexpr std::int64_t kBlockBytes = 16 << 10;
+/// A staged block is read and then written. The shorter, the more those overlap in the core.
+constexpr std::int64_t kStagedBlockBytes = 2 << 10;
+/// For one long row that is streamed as it is, with a partial line at either end.
+constexpr std::int64_t kStreamedBlockBytes = 128 << 10;
+/// Parts whose sources begin this near to each other are read together.
+constexpr std::int64_t kPeerDistance = 4096;
+constexpr std::int64_t kTileBytes = 16 << 10;
+/// What a move should write, to pay for its call.
+constexpr std::int64_t kMoveBytes = 1 << 10;
+constexpr std::int64_t kStagedMoveBytes = 512;
+/// A period of more parts than this is split into panels: fewer parts, by more rows.
+constexpr std::int64_t kMaxPanelParts = 32;
+constexpr std::int64_t kMinPanelBytes = 256;
+
+/// From this many bytes read and written, the output would not stay in the cache anyway.
+std::int64_t streaming_threshold() {
+  static const std::int64_t bytes = runtime::integer_setting(
+      "RESTRIDE_STREAM_BYTES", 0, runtime::last_level_cache_bytes() * 7 / 10);
+  return bytes;
+}
+
+/// What a cell takes of a block. A conversion also needs room for what it makes on the way.
+std::int64_t cell_weight(const Part& part) {
+  return part.conversion == nullptr
+             ? part.dst_cell_bytes
+             : std::max(part.dst_cell_bytes, part.conversion->all_cell_bytes / 2);
+}
+
+std::int64_t weight_of(Parts parts, std::size_t depth) {
+  std::int64_t weight = 0;
+  for (const Part& part : parts)
+    weight = size_sum(weight, size_product(own_cells(part, depth), cell_weight(part)));
+  return weight;
+}
+
+class Divider {
+ public:
+  explicit Divider(const plan::Program& program) : program_(program) {}
+
+  Schedule divide_pass(const plan::Pass& pass) && {
+    std::size_t pieces = 0;
+    std::int64_t traffic = 0;
+    for (const plan::Target& target : pass.targets) {
+      pieces += target.pieces.size();
+      traffic = size_sum(traffic, traffic_of(target));
+    }
+    schedule_.streams = traffic >= streaming_threshold();
+    schedule_.families.resize(pieces);
+    schedule_.moves.reserve(pieces);
+
+    std::uint32_t number = 0;
+    std::vector<Part> parts;
+    parts.reserve(pieces);
+    for (const plan::Target& target : pass.targets) {
+      parts.clear();
+      for (const plan::Piece& piece : target.pieces) {
+        if (is_scheduled(target)) {
+          Part part = make_part(target, piece, number);
+          if (!add_tiled(part)) parts.push_back(std::move(part));
+        }
+        ++number;
+      }
+      divide(parts, 0);
+    }
+    add_loners();
+    return std::move(schedule_);
+  }
+
+ private:
+  static std::int64_t traffic_of(const plan::Target& target) {
+    std::int64_t bytes = size_product(target.cells, target.dtype.size());
+    for (const plan::Piece& piece : target.pieces) {
+      const std::int64_t cell_bytes = piece.source_dtype.size();
+      // A cell that is far from the next brings a line with it.
+      const std::int64_t step =
+          piece.loops.empty() ? 0
+                              : std::min(std::abs(piece.loops.back().src_step), kCacheLineBytes);
+      bytes = size_sum(bytes,
+                       std::min(map::src_footprint(piece, cell_bytes).size(),
+                                size_product(map::cell_count(piece), std::max(cell_bytes, step))));
+    }
+    return bytes;
+  }
+
+  Part make_part(const plan::Target& target, const plan::Piece& piece, std::uint32_t number) {
+    return {piece,
+            {target.buffer},
+            {piece.source, piece.window},
+            target.dtype.size(),
+            piece.source_dtype.size(),
+            conversion_of(piece),
+            number};
+  }
+
+  const Conversion* conversion_of(const plan::Piece& piece) {
+    if (piece.steps.empty()) return nullptr;
+    for (const Conversion& known : schedule_.conversions) {
+      if (known.steps == piece.steps && known.dtype == piece.source_dtype) return &known;
+    }
+    return &schedule_.conversions.emplace_front(piece.steps, piece.source_dtype);
+  }
+
+  bool add_tiled(Part& part) {
+    if (weight_of({&part, 1}, 0) <= kTileBytes) return false;
+    const std::optional<Dims> tile = tile_of(part, kTileBytes / cell_weight(part));
+    if (tile) add_tiles(std::move(part), *tile);
+    return tile.has_value();
+  }
+
+  /// The innermost loop that the tile cuts is left to the group. What another leaves over becomes
+  /// a group of its own.
+  void add_tiles(Part part, Dims tile) {
+    std::size_t innermost = tile.size();
+    while (innermost > 0 && tile[innermost - 1] >= part.loops[innermost - 1].count) --innermost;
+    map::Loops shared;
+    map::Loops own;
+    for (std::size_t i = 0; i < tile.size(); ++i) {
+      const map::Loop loop = part.loops[i];
+      if (i + 1 == innermost) {
+        shared.push_back(loop);
+        continue;
+      }
+      const std::int64_t turns = std::min(tile[i], loop.count);
+      if (const std::int64_t left = loop.count % turns; left > 0) {
+        Part rest = part;
+        rest.dst += (loop.count - left) * loop.dst_step;
+        rest.src += (loop.count - left) * loop.src_step;
+        rest.loops[i].count = left;
+        part.loops[i].count -= left;
+        add_tiles(std::move(rest), tile);
+      }
+      if (loop.count / turns > 1)
+        shared.push_back({loop.count / turns, turns * loop.dst_step, turns * loop.src_step});
+      own.push_back({turns, loop.dst_step, loop.src_step});
+    }
+    const std::size_t depth = shared.size();
+    part.loops = std::move(shared);
+    for (const map::Loop& loop : own) part.loops.push_back(loop);
+    if (depth == 0) map::tidy(part);
+    add_group(schedule_, program_, {&part, 1}, depth, innermost > 0 ? tile[innermost - 1] : 1);
+  }
+
+  /// The parts are sorted by destination and share `depth` loops.
+  void divide(Parts parts, std::size_t depth) {
+    const std::int64_t limit = depth == 0 ? kBlockBytes : kMaxBlockBytes;
+    const bool splits_in_panels = depth > 0 && std::ssize(parts) > 2 * kMaxPanelParts;
+    Parts bunch;
+    std::int64_t bunch_weight = 0;
+    const auto add_bunch = [&] {
+      if (!bunch.empty()) add_together(bunch, depth);
+      bunch = {};
+      bunch_weight = 0;
+    };
+    while (!parts.empty()) {
+      const Parts cluster = take_cluster(parts, depth);
+      const std::int64_t weight = weight_of(cluster, depth);
+      const bool panel_is_full =
+          splits_in_panels && std::ssize(bunch) >= kMaxPanelParts && bunch_weight >= kMinPanelBytes;
+      if (bunch_weight + weight > limit || panel_is_full) add_bunch();
+      if (weight <= limit) {
+        bunch = {cluster.data() - bunch.size(), bunch.size() + cluster.size()};
+        bunch_weight += weight;
+        continue;
+      }
+      add_bunch();
+      if (cluster.size() > 1) {
+        for (std::vector<Part>& set : share_next_loop(cluster, depth)) divide(set, depth + 1);
+      } else if (depth == 0) {
+        loners_.push_back(std::move(cluster[0]));
+      } else {
+        add_together(cluster, depth);
+      }
+    }
+    add_bunch();
+  }
+
+  /// Large parts that share no line of the destination may still share those of the source, as the
+  /// outputs of a split do.
+  void add_loners() {
+    const auto reads_first = [](const Part& a, const Part& b) {
+      return std::tuple(a.from.buffer.space, a.from.buffer.index, a.src) <
+             std::tuple(b.from.buffer.space, b.from.buffer.index, b.src);
+    };
+    const auto lands_first = [](const Part& a, const Part& b) {
+      return std::pair(a.to.buffer.index, a.dst) < std::pair(b.to.buffer.index, b.dst);
+    };
+    // Reading the source in order is worth less than staging the blocks of each.
+    const std::int64_t near = schedule_.streams ? 4 * kCacheLineBytes : kPeerDistance;
+    const auto are_peers = [&](const Part& a, const Part& b) {
+      const auto read_alike = [](const map::Loop& x, const map::Loop& y) {
+        return x.count == y.count && x.src_step == y.src_step;
+      };
+      return a.from == b.from && !a.is_constant() && b.src - a.src < near &&
+             std::equal(a.loops.begin(), a.loops.end(), b.loops.begin(), b.loops.end(), read_alike);
+    };
+    if (!std::is_sorted(loners_.begin(), loners_.end(), reads_first))
+      std::stable_sort(loners_.begin(), loners_.end(), reads_first);
+    for (Parts left = loners_; !left.empty();) {
+      std::size_t count = 1;
+      while (count < left.size() && std::cmp_less(count, kMaxPanelParts) &&
+             are_peers(left[count - 1], left[count]))
+        ++count;
+      std::sort(left.begin(), left.begin() + count, lands_first);
+      add_together(left.first(count), left[0].loops.size());
+      left = left.subspan(count);
+    }
+  }
+
+  /// Takes as many of the shared loops into a block as fit.
+  void add_together(Parts parts, std::size_t depth) {
+    if (parts.size() == 1) depth = parts[0].loops.size();
+    const std::int64_t wanted = block_bytes(parts, depth);
+    std::int64_t weight = weight_of(parts, depth);
+    const map::Loops& loops = parts[0].loops;
+    for (; depth > 0; --depth) {
+      const map::Loop& loop = loops[depth - 1];
+      const std::int64_t per_block = even_cut(
+          loop.count, wanted / weight, kCacheLineBytes / std::gcd(loop.dst_step, kCacheLineBytes));
+      if (per_block < loop.count) return add_group(schedule_, program_, parts, depth, per_block);
+      weight *= loop.count;
+    }
+    for (Part& part : parts) map::tidy(part);
+    add_group(schedule_, program_, parts, 0, 1);
+  }
+
+  std::int64_t block_bytes(Parts parts, std::size_t depth) const {
+    const std::int64_t count = std::ssize(parts);
+    const Part& first = parts[0];
+    const bool is_dense =
+        depth > 0 && dense_period(parts, depth).size() == first.loops[depth - 1].dst_step;
+    if (!schedule_.streams || !is_dense)
+      return std::clamp(count * kMoveBytes, kBlockBytes, kMaxBlockBytes);
+    const bool is_one_row = count == 1 && !first.needs_stages() &&
+                            run_of(first).cells * first.dst_cell_bytes >= kMaxBlockBytes;
+    return is_one_row ? kStreamedBlockBytes
+                      : std::clamp(count * kStagedMoveBytes, kStagedBlockBytes, kMaxBlockBytes);
+  }
+
+  const plan::Program& program_;
+  Schedule schedule_;
+  std::vector<Part> loners_;
+};
+
+}  // namespace
+
+Schedule divide(const plan::Program& program, const plan::Pass& pass) {
+  return Divider(program).divide_pass(pass);
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/part.h"
+
+namespace restride::cpu {
+
+/// Adds the group that writes some parts. They share `depth` loops, and each block takes
+/// `per_block` turns of the last of those. The parts are used up.
+void add_group(Schedule& schedule, const plan::Program& program, Parts parts, std::size_t depth,
+               std::int64_t per_block);
+
+/// No larger block is built in scratch memory: with its source, it would not fit an L1 cache.
+inline constexpr std::int64_t kMaxBlockBytes = 32 << 10;
+
+}  // namespace restride::cpu

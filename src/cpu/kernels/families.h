@@ -1,0 +1,39 @@
+#pragma once
+
+#include "cpu/kernels/kernels.h"
+#include "cpu/simd/vector.h"
+
+// The entries of this ISA's KernelTable, and what the families share.
+
+namespace restride::cpu::RESTRIDE_ISA {
+
+inline constexpr int kLanes = kVectorBytes / kLaneBytes;
+
+Kernel rows_kernel(RowsVariant variant, std::int64_t row_bytes);
+Kernel streamed_rows_kernel(RowsVariant variant);
+void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char* upcoming,
+                  std::int64_t upcoming_lines);
+void fill(char* dst, const char* src, const Box& box, const void* parameters);
+ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, bool masked);
+Kernel transpose_kernel(std::int64_t row_bytes);
+Kernel cast_kernel(Cell from, Cell to);
+Kernel negate_kernel(Cell cell);
+Kernel absolute_kernel(Cell cell);
+
+/// Calls `move_row(dst, src)` for each row of the box.
+template <class MoveRow>
+[[gnu::always_inline]] inline void for_each_row(char* dst, const char* src, const Box& box,
+                                                MoveRow move_row) {
+  // Copies, since a store through char* could change the box for all the compiler knows.
+  const Stride planes = box.planes;
+  const Stride rows = box.rows;
+  for (std::int64_t plane = 0; plane < planes.count; ++plane) {
+    char* row_dst = dst + plane * planes.dst_step;
+    const char* row_src = src + plane * planes.src_step;
+    for (std::int64_t row = 0; row < rows.count; ++row) {
+      move_row(row_dst + row * rows.dst_step, row_src + row * rows.src_step);
+    }
+  }
+}
+
+}  // namespace restride::cpu::RESTRIDE_ISA

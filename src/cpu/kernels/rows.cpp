@@ -1,0 +1,188 @@
+#include "cpu/kernels/families.h"
+
+// Rows that are dense on both sides. A row is a fixed number of moves, of which the last overlaps
+// the one before it, so no row branches on its length. The overlapping move is loaded first, which
+// lets the masked kernels work in place.
+
+namespace restride::cpu::RESTRIDE_ISA {
+namespace {
+
+constexpr int kMaxUnrolledMoves = 8;
+constexpr int kVectorsPerLine = kCacheLineBytes / kVectorBytes;
+
+/// How far ahead of its loads a streaming loop prefetches.
+constexpr std::int64_t kStreamPrefetchBytes = 1024;
+
+/// What is done to a chunk of `kBytes` that starts `phase` bytes into a row.
+template <int kBytes>
+struct Unchanged {
+  Unchanged(const void* /*parameters*/, std::int64_t /*phase*/) {}
+  Chunk<kBytes> operator()(const char* src) const { return load<Chunk<kBytes>>(src); }
+};
+
+template <int kBytes>
+struct Masked {
+  Masked(const void* parameters, std::int64_t phase)
+      : keep(load<Chunk<kBytes>>(static_cast<const Masks*>(parameters)->keep + phase % 16)),
+        flip(load<Chunk<kBytes>>(static_cast<const Masks*>(parameters)->flip + phase % 16)) {}
+  Chunk<kBytes> operator()(const char* src) const {
+    return (load<Chunk<kBytes>>(src) & keep) ^ flip;
+  }
+
+  Chunk<kBytes> keep;
+  Chunk<kBytes> flip;
+};
+
+/// Rows of more than `kMoves - 1` and at most `kMoves` chunks. Cells with masks are no wider than
+/// the chunks, so each chunk starts at a cell.
+template <template <int> class Read, int kBytes, int kMoves>
+[[gnu::always_inline]] inline void move_row(char* dst, const char* src, std::int64_t bytes,
+                                            Read<kBytes> read) {
+  const std::int64_t last_offset = kMoves == 1 ? 0 : bytes - kBytes;
+  const Chunk<kBytes> last = read(src + last_offset);
+#pragma GCC unroll 8
+  for (int i = 0; i < kMoves - 1; ++i) store(dst + i * kBytes, read(src + i * kBytes));
+  store(dst + last_offset, last);
+}
+
+template <template <int> class Read, int kBytes, int kMoves>
+void short_rows(char* dst, const char* src, const Box& box, const void* parameters) {
+  const Read<kBytes> read(parameters, 0);
+  const std::int64_t bytes = box.row.count * box.row.dst_step;
+  const Stride planes = box.planes;
+  const Stride rows = box.rows;
+  // Without unrolling, the loop would cost more than a row of one or two moves does.
+  constexpr int kRowsPerTurn = kMoves <= 2 ? 4 : 1;
+  for (std::int64_t plane = 0; plane < planes.count; ++plane) {
+    char* to = dst + plane * planes.dst_step;
+    const char* from = src + plane * planes.src_step;
+    std::int64_t row = 0;
+    for (; row + kRowsPerTurn <= rows.count; row += kRowsPerTurn) {
+#pragma GCC unroll 4
+      for (int i = 0; i < kRowsPerTurn; ++i) {
+        move_row<Read, kBytes, kMoves>(to + (row + i) * rows.dst_step,
+                                       from + (row + i) * rows.src_step, bytes, read);
+      }
+    }
+    for (; kRowsPerTurn > 1 && row < rows.count; ++row) {
+      move_row<Read, kBytes, kMoves>(to + row * rows.dst_step, from + row * rows.src_step, bytes,
+                                     read);
+    }
+  }
+}
+
+/// A row of less than two chunks of `kBytes`.
+template <template <int> class Read, int kBytes = kVectorBytes>
+void move_few_bytes(char* dst, const char* src, std::int64_t bytes, const void* parameters) {
+  if (bytes >= kBytes) return move_row<Read, kBytes, 2>(dst, src, bytes, {parameters, 0});
+  if constexpr (kBytes > 1) move_few_bytes<Read, kBytes / 2>(dst, src, bytes, parameters);
+}
+
+/// Stores are aligned, but for the first and the last.
+template <template <int> class Read>
+[[gnu::always_inline]] inline void move_long_row(char* dst, const char* src, std::int64_t bytes,
+                                                 const void* parameters) {
+  if (bytes < 2 * kVectorBytes) return move_few_bytes<Read>(dst, src, bytes, parameters);
+  const Read<kVectorBytes> read_end(parameters, 0);
+  const Vector first = read_end(src);
+  const Vector last = read_end(src + bytes - kVectorBytes);
+  std::int64_t done = bytes_to_boundary(dst + 1, kVectorBytes) + 1;
+  const Read<kVectorBytes> read(parameters, done);
+  const Vector second = read(src + done);
+  store(dst, first);
+  store(dst + done, second);
+  done += kVectorBytes;
+  for (; done + 4 * kVectorBytes < bytes; done += 4 * kVectorBytes) {
+    Vector vectors[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) vectors[i] = read(src + done + i * kVectorBytes);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) store(dst + done + i * kVectorBytes, vectors[i]);
+  }
+#pragma GCC unroll 3
+  for (int i = 0; i < 3; ++i, done += kVectorBytes) {
+    if (done + kVectorBytes >= bytes) break;
+    store(dst + done, read(src + done));
+  }
+  store(dst + bytes - kVectorBytes, last);
+}
+
+template <template <int> class Read>
+void long_rows(char* dst, const char* src, const Box& box, const void* parameters) {
+  const std::int64_t bytes = box.row.count * box.row.dst_step;
+  for_each_row(dst, src, box, [=](char* to, const char* from) {
+    move_long_row<Read>(to, from, bytes, parameters);
+  });
+}
+
+/// The bytes before a row's first whole line and after its last, which may start inside a cell.
+template <template <int> class Read>
+void move_partial_line(char* dst, const char* src, std::int64_t begin, std::int64_t end,
+                       const void* parameters) {
+  for (; begin + 8 <= end; begin += 8) store(dst + begin, Read<8>(parameters, begin)(src + begin));
+  for (; begin < end; ++begin) store(dst + begin, Read<1>(parameters, begin)(src + begin));
+}
+
+template <template <int> class Read>
+void streamed_rows(char* dst, const char* src, const Box& box, const void* parameters) {
+  const std::int64_t bytes = box.row.count * box.row.dst_step;
+  // Near the end of a row, the lines to prefetch are those of the next.
+  const std::int64_t ahead = least(kStreamPrefetchBytes, bytes);
+  const std::int64_t gap = box.rows.count > 1 ? box.rows.src_step - bytes : 0;
+  for_each_row(dst, src, box, [=](char* to, const char* from) {
+    std::int64_t done = least(bytes_to_boundary(to, kCacheLineBytes), bytes);
+    move_partial_line<Read>(to, from, 0, done, parameters);
+    const Read<kVectorBytes> read(parameters, done);
+    for (; done + kCacheLineBytes <= bytes; done += kCacheLineBytes) {
+      prefetch(from, done + ahead + (done + ahead < bytes ? 0 : gap));
+#pragma GCC unroll 4
+      for (int i = 0; i < kVectorsPerLine; ++i) {
+        stream(to + done + i * kVectorBytes, read(from + done + i * kVectorBytes));
+      }
+    }
+    move_partial_line<Read>(to, from, done, bytes, parameters);
+  });
+}
+
+template <template <int> class Read, int kBytes = 1, int kMoves = 1>
+Kernel rows_kernel_for(std::int64_t row_bytes) {
+  if constexpr (kMoves > kMaxUnrolledMoves) {
+    return long_rows<Read>;
+  } else if constexpr (kBytes == kVectorBytes) {
+    if (row_bytes <= kBytes * kMoves) return short_rows<Read, kBytes, kMoves>;
+    return rows_kernel_for<Read, kBytes, kMoves + 1>(row_bytes);
+  } else {
+    if (row_bytes == kBytes) return short_rows<Read, kBytes, 1>;
+    if constexpr (kBytes > 1) {
+      if (row_bytes < 2 * kBytes) return short_rows<Read, kBytes, 2>;
+    }
+    return rows_kernel_for<Read, 2 * kBytes>(row_bytes);
+  }
+}
+
+}  // namespace
+
+Kernel rows_kernel(RowsVariant variant, std::int64_t row_bytes) {
+  return variant == RowsVariant::kCopy ? rows_kernel_for<Unchanged>(row_bytes)
+                                       : rows_kernel_for<Masked>(row_bytes);
+}
+
+Kernel streamed_rows_kernel(RowsVariant variant) {
+  return variant == RowsVariant::kCopy ? streamed_rows<Unchanged> : streamed_rows<Masked>;
+}
+
+void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char* upcoming,
+                  std::int64_t upcoming_lines) {
+  const char* prefetched = upcoming != nullptr ? upcoming : buffer;
+  for (std::int64_t done = 0; done < lines * kCacheLineBytes; done += kCacheLineBytes) {
+    prefetch(prefetched, done);
+#pragma GCC unroll 4
+    for (int i = 0; i < kVectorsPerLine; ++i) {
+      stream(dst + done + i * kVectorBytes, load(buffer + done + i * kVectorBytes));
+    }
+  }
+  for (std::int64_t line = lines; line < upcoming_lines; ++line)
+    prefetch(prefetched, line * kCacheLineBytes);
+}
+
+}  // namespace restride::cpu::RESTRIDE_ISA

@@ -1,0 +1,148 @@
+#include "cpu/part.h"
+
+#include <algorithm>
+
+namespace restride::cpu {
+namespace {
+
+/// Parts that begin and end in many different periods are not worth keeping together: past this
+/// many cuts per part, each goes its own way.
+constexpr std::int64_t kMaxCutsPerPart = 8;
+
+/// Collects parts whose loop at `depth` steps from one period of the destination to the next.
+class Periods {
+ public:
+  Periods(std::size_t depth, std::int64_t origin, std::int64_t step)
+      : depth_(depth), origin_(origin), step_(step) {}
+
+  /// Returns false if the part's loop does not divide into periods.
+  bool add(Part part) {
+    if (part.loops.size() > depth_ && part.loops[depth_].dst_step == step_) {
+      parts.push_back(std::move(part));
+      return true;
+    }
+    const std::int64_t phase = (part.dst - origin_) % step_;
+    if (phase + own_footprint(part, depth_).size() <= step_ || part.loops.size() == depth_) {
+      add_once(std::move(part));
+      return true;
+    }
+    const map::Loop loop = part.loops[depth_];
+    if (step_ % loop.dst_step != 0) return false;
+    const std::int64_t per_period = step_ / loop.dst_step;
+    const std::int64_t head =
+        std::min(loop.count, (per_period - phase / loop.dst_step) % per_period);
+    const std::int64_t tail = loop.count - (loop.count - head) % per_period;
+    if (head > 0) add_once(narrowed(part, 0, head));
+    if (tail < loop.count) add_once(narrowed(part, tail, loop.count));
+    if (head < tail)
+      map::factor(parts.emplace_back(narrowed(part, head, tail)), depth_, per_period);
+    return true;
+  }
+
+  Interval periods_of(const Part& part) const {
+    return Interval{0, part.loops[depth_].count}.shifted((part.dst - origin_) / step_);
+  }
+
+  std::vector<Part> parts;
+
+ private:
+  Part narrowed(Part part, std::int64_t lo, std::int64_t hi) const {
+    map::narrow(part, depth_, lo, hi);
+    return part;
+  }
+
+  void add_once(Part part) {
+    part.loops.insert(part.loops.begin() + depth_, {1, step_, 0});
+    parts.push_back(std::move(part));
+  }
+
+  std::size_t depth_;
+  std::int64_t origin_;
+  std::int64_t step_;
+};
+
+}  // namespace
+
+Interval dense_period(Parts parts, std::size_t depth) {
+  Interval hull;
+  std::int64_t bytes = 0;
+  for (const Part& part : parts) {
+    if (part.to != parts[0].to) return {};
+    hull = hull.hull(own_footprint(part, depth));
+    bytes += own_cells(part, depth) * part.dst_cell_bytes;
+  }
+  return bytes == hull.size() ? hull : Interval{};
+}
+
+Parts take_cluster(Parts& parts, std::size_t depth) {
+  std::size_t count = 1;
+  std::int64_t end = own_footprint(parts[0], depth).hi;
+  for (; count < parts.size() && parts[count].dst < end && parts[count].to == parts[0].to;
+       ++count) {
+    end = std::max(end, own_footprint(parts[count], depth).hi);
+  }
+  const Parts cluster = parts.first(count);
+  parts = parts.subspan(count);
+  return cluster;
+}
+
+std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth) {
+  std::int64_t step = 0;
+  for (const Part& part : cluster) {
+    if (part.loops.size() > depth) step = std::max(step, part.loops[depth].dst_step);
+  }
+  std::vector<std::vector<Part>> sets;
+  Periods periods(depth, cluster[0].dst, step);
+  periods.parts.reserve(cluster.size());
+  for (const Part& part : cluster) {
+    if (!periods.add(part)) sets.push_back({part});
+  }
+
+  // The periods at which some part begins or ends.
+  std::vector<std::int64_t> bounds;
+  bounds.reserve(2 * periods.parts.size());
+  for (const Part& part : periods.parts) {
+    const Interval own = periods.periods_of(part);
+    if (bounds.empty() || own.lo != bounds.end()[-2] || own.hi != bounds.back())
+      bounds.insert(bounds.end(), {own.lo, own.hi});
+  }
+  std::sort(bounds.begin(), bounds.end());
+  bounds.erase(std::unique(bounds.begin(), bounds.end()), bounds.end());
+  const auto spans_of = [&](const Part& part) {
+    const auto index = [&](std::int64_t bound) {
+      return std::lower_bound(bounds.begin(), bounds.end(), bound) - bounds.begin();
+    };
+    const Interval own = periods.periods_of(part);
+    return Interval{index(own.lo), index(own.hi)};
+  };
+
+  std::int64_t cuts = 0;
+  for (const Part& part : periods.parts) cuts += spans_of(part).size();
+  if (cuts > kMaxCutsPerPart * std::ssize(periods.parts)) {
+    for (const Part& part : periods.parts) sets.push_back({part});
+    return sets;
+  }
+
+  const std::size_t first_set = sets.size();
+  sets.resize(first_set + bounds.size() - 1);
+  for (const Part& part : periods.parts) {
+    const std::int64_t first_period = periods.periods_of(part).lo;
+    const Interval spans = spans_of(part);
+    for (std::int64_t span = spans.lo; span < spans.hi; ++span) {
+      Part& cut = sets[first_set + span].emplace_back(part);
+      map::Loop& loop = cut.loops[depth];
+      cut.dst += (bounds[span] - first_period) * loop.dst_step;
+      cut.src += (bounds[span] - first_period) * loop.src_step;
+      loop.count = bounds[span + 1] - bounds[span];
+    }
+  }
+  std::erase_if(sets, [](const std::vector<Part>& set) { return set.empty(); });
+  const auto lands_first = [](const Part& a, const Part& b) { return a.dst < b.dst; };
+  for (std::vector<Part>& set : sets) {
+    if (!std::is_sorted(set.begin(), set.end(), lands_first))
+      std::sort(set.begin(), set.end(), lands_first);
+  }
+  return sets;
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cpu/schedule.h"
+
+// The geometry of scheduling. Parts that are scheduled together *share* their first `depth` loops:
+// those have the same counts in all of them. The other loops are a part's own, and what those cover
+// in one iteration of the shared ones is a *period*.
+
+namespace restride::cpu {
+
+/// Some of a piece's cells.
+struct Part : map::Walk {
+  Base to;
+  Base from;
+  std::int64_t dst_cell_bytes;
+  std::int64_t src_cell_bytes;
+  /// Null for a plain copy.
+  const Conversion* conversion;
+  std::uint32_t piece;
+
+  /// Null unless masks do all of the conversion.
+  const Masks* masks() const {
+    return conversion != nullptr && conversion->masks ? &*conversion->masks : nullptr;
+  }
+  bool needs_stages() const { return conversion != nullptr && !conversion->masks; }
+  bool is_constant() const {
+    return !from.is_scratch && from.buffer.space == plan::Buffer::kConstants;
+  }
+};
+
+using Parts = std::span<Part>;
+
+/// The cells that are neighbours on both sides: the innermost loop, or else one cell.
+struct Run {
+  std::int64_t cells;
+  /// How many loops lie outside it.
+  std::size_t outer_loops;
+};
+
+inline Run run_of(const Part& part) {
+  const std::size_t loops = part.loops.size();
+  const bool dense = loops > 0 && part.loops.back().dst_step == part.dst_cell_bytes &&
+                     part.loops.back().src_step == part.src_cell_bytes;
+  return dense ? Run{part.loops.back().count, loops - 1} : Run{1, loops};
+}
+
+/// In one period.
+inline std::int64_t own_cells(const Part& part, std::size_t depth) {
+  std::int64_t cells = 1;
+  for (std::size_t i = depth; i < part.loops.size(); ++i) cells *= part.loops[i].count;
+  return cells;
+}
+
+/// The destination offsets of the first period.
+inline Interval own_footprint(const Part& part, std::size_t depth) {
+  Interval offsets = {part.dst, part.dst + part.dst_cell_bytes};
+  for (std::size_t i = depth; i < part.loops.size(); ++i) {
+    offsets.hi += (part.loops[i].count - 1) * part.loops[i].dst_step;
+  }
+  return offsets;
+}
+
+/// The first period's destination offsets if the parts write all of those; else empty.
+Interval dense_period(Parts parts, std::size_t depth);
+
+/// Removes and returns the first *cluster* of parts that are sorted by destination: those whose
+/// periods interleave.
+Parts take_cluster(Parts& parts, std::size_t depth);
+
+/// Cuts a cluster into sets, each sorted by destination, that share one more loop.
+std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth);
+
+}  // namespace restride::cpu

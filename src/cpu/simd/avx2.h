@@ -1,0 +1,56 @@
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstdint>
+
+#define RESTRIDE_ISA avx2
+
+namespace restride::cpu::avx2 {
+
+inline constexpr int kVectorBytes = 32;
+using Vector = std::uint8_t __attribute__((vector_size(kVectorBytes)));
+
+inline constexpr bool kHasLookup = true;
+
+inline Vector load_lanes(const void* first, const void* second) {
+  return Vector(_mm256_loadu2_m128i(static_cast<const __m128i_u*>(second),
+                                    static_cast<const __m128i_u*>(first)));
+}
+
+inline Vector load_broadcast(const void* address) {
+  return Vector(
+      _mm256_broadcastsi128_si256(_mm_loadu_si128(static_cast<const __m128i_u*>(address))));
+}
+
+inline Vector look_up(Vector table, Vector indexes) {
+  return Vector(_mm256_shuffle_epi8(__m256i(table), __m256i(indexes)));
+}
+
+inline void stream(void* address, Vector value) {
+  _mm256_stream_si256(static_cast<__m256i*>(address), __m256i(value));
+}
+
+inline void end_streaming() { _mm_sfence(); }
+
+inline constexpr int kHalfBatch = 16;
+
+inline bool widen_halves(void* dst, const void* src) {
+  const auto* halves = static_cast<const __m128i_u*>(src);
+  const __m256 low = _mm256_cvtph_ps(_mm_loadu_si128(halves));
+  const __m256 high = _mm256_cvtph_ps(_mm_loadu_si128(halves + 1));
+  _mm256_storeu_si256(static_cast<__m256i_u*>(dst), __m256i(low));
+  _mm256_storeu_si256(static_cast<__m256i_u*>(dst) + 1, __m256i(high));
+  return _mm256_movemask_ps(_mm256_cmp_ps(low, high, _CMP_UNORD_Q)) == 0;
+}
+
+inline bool narrow_to_halves(void* dst, const void* src) {
+  const auto low = __m256(_mm256_loadu_si256(static_cast<const __m256i_u*>(src)));
+  const auto high = __m256(_mm256_loadu_si256(static_cast<const __m256i_u*>(src) + 1));
+  auto* halves = static_cast<__m128i_u*>(dst);
+  _mm_storeu_si128(halves, _mm256_cvtps_ph(low, _MM_FROUND_TO_NEAREST_INT));
+  _mm_storeu_si128(halves + 1, _mm256_cvtps_ph(high, _MM_FROUND_TO_NEAREST_INT));
+  return _mm256_movemask_ps(_mm256_cmp_ps(low, high, _CMP_UNORD_Q)) == 0;
+}
+
+}  // namespace restride::cpu::avx2

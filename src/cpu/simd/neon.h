@@ -1,0 +1,57 @@
+#pragma once
+
+#include <arm_neon.h>
+
+#include <cstdint>
+
+#define RESTRIDE_ISA neon
+
+namespace restride::cpu::neon {
+
+inline constexpr int kVectorBytes = 16;
+using Vector = std::uint8_t __attribute__((vector_size(kVectorBytes)));
+
+inline constexpr bool kHasLookup = true;
+
+inline Vector load_broadcast(const void* address) {
+  return Vector(vld1q_u8(static_cast<const std::uint8_t*>(address)));
+}
+
+inline Vector load_lanes(const void* first, const void* /*second*/) {
+  return load_broadcast(first);
+}
+
+inline Vector look_up(Vector table, Vector indexes) {
+  return Vector(vqtbl1q_u8(uint8x16_t(table), uint8x16_t(indexes)));
+}
+
+/// Arm cores notice runs of whole-line stores, and bypass the caches by themselves.
+inline void stream(void* address, Vector value) {
+  vst1q_u8(static_cast<std::uint8_t*>(address), uint8x16_t(value));
+}
+
+inline void end_streaming() {}
+
+inline constexpr int kHalfBatch = 8;
+
+inline bool holds_no_nan(float32x4_t low, float32x4_t high) {
+  return vminvq_u32(vandq_u32(vceqq_f32(low, low), vceqq_f32(high, high))) != 0;
+}
+
+inline bool widen_halves(void* dst, const void* src) {
+  const auto halves = float16x8_t(load_broadcast(src));
+  const float32x4_t low = vcvt_f32_f16(vget_low_f16(halves));
+  const float32x4_t high = vcvt_high_f32_f16(halves);
+  stream(dst, Vector(low));
+  stream(static_cast<char*>(dst) + kVectorBytes, Vector(high));
+  return holds_no_nan(low, high);
+}
+
+inline bool narrow_to_halves(void* dst, const void* src) {
+  const auto low = float32x4_t(load_broadcast(src));
+  const auto high = float32x4_t(load_broadcast(static_cast<const char*>(src) + kVectorBytes));
+  stream(dst, Vector(vcvt_high_f16_f32(vcvt_f16_f32(low), high)));
+  return holds_no_nan(low, high);
+}
+
+}  // namespace restride::cpu::neon

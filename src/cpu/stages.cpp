@@ -1,0 +1,153 @@
+#include "cpu/stages.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/kernel_set.h"
+
+namespace restride::cpu {
+namespace {
+
+bool is_float8(DType::Kind kind) {
+  return kind >= DType::kFloat8E4M3Fn && kind <= DType::kFloat8E4M3B11Fnuz &&
+         kind != DType::kFloat8E8M0Fnu;
+}
+
+bool is_small_float(DType::Kind kind) {
+  return kind == DType::kFloat16 || kind == DType::kBFloat16 || is_float8(kind);
+}
+
+/// For the real types that have vector kernels.
+Cell cell_of(DType::Kind kind) {
+  static_assert(static_cast<int>(Cell::kFloat64) == DType::kFloat64, "the two lists begin alike");
+  return is_float8(kind) ? Cell::kFloat8 : static_cast<Cell>(kind);
+}
+
+SmallFloat small_float_of(DType::Kind kind) {
+  const Minifloat format = minifloat_of(kind);
+  constexpr std::uint64_t kPositiveNan = 0x7ff8000000000000;
+  return {static_cast<std::uint32_t>(format.mantissa_bits),
+          static_cast<std::uint32_t>(format.bias),
+          7,
+          format.max_finite(),
+          encode(format, kPositiveNan),
+          format.specials == Minifloat::kIeee,
+          format.specials != Minifloat::kFnuz};
+}
+
+std::optional<Masks> masks_for(const Steps& steps, DType dtype) {
+  const DType::Kind kind = dtype.kind();
+  const auto signs = static_cast<unsigned char>(sign_bits(kind));
+  unsigned char keep = 0xff;
+  unsigned char flip = 0;
+  for (const Step step : steps) {
+    if (!is_sign_step(step, kind)) return std::nullopt;
+    flip = step.op == Step::kNeg ? flip ^ signs : 0;
+    if (step.op == Step::kAbs) keep = ~signs;
+  }
+  Masks masks = {};
+  std::fill(std::begin(masks.keep), std::end(masks.keep), 0xff);
+  const std::int64_t part_bytes = DType(real_kind(kind)).size();
+  for (std::int64_t i = part_bytes - 1; i < std::ssize(masks.keep); i += part_bytes) {
+    masks.keep[i] = keep;
+    masks.flip[i] = flip;
+  }
+  return masks;
+}
+
+void run_scalar_step(char* dst, const char* src, const Box& box, const void* parameters) {
+  const auto [step, kind] = *static_cast<const Stage::ScalarStep*>(parameters);
+  for (std::int64_t plane = 0; plane < box.planes.count; ++plane) {
+    for (std::int64_t row = 0; row < box.rows.count; ++row) {
+      char* to = dst + plane * box.planes.dst_step + row * box.rows.dst_step;
+      const char* from = src + plane * box.planes.src_step + row * box.rows.src_step;
+      for (std::int64_t i = 0; i < box.row.count; ++i) {
+        unsigned char cell[kMaxNumberBytes];
+        std::memcpy(cell, from + i * box.row.src_step, box.row.src_step);
+        apply_step(step, kind, box.row.src_step, cell);
+        std::memcpy(to + i * box.row.dst_step, cell, box.row.dst_step);
+      }
+    }
+  }
+}
+
+class StageList {
+ public:
+  void add(Step step, DType dtype) {
+    const DType::Kind kind = dtype.kind();
+    if (is_sign_step(step, kind)) {
+      Steps alone;
+      alone.push(step);
+      push(kernels().rows(RowsVariant::kMasked, kAnyRowBytes), kind, kind).parameters.masks =
+          masks_for(alone, dtype).value_or(Masks{});
+    } else if (needs_scalar(step, kind)) {
+      push(run_scalar_step, kind, step.result).parameters.scalar = {step, kind};
+    } else if (step.op == Step::kCast) {
+      add_cast(kind, step.result);
+    } else {
+      push((step.op == Step::kNeg ? kernels().negate : kernels().absolute)(cell_of(kind)), kind,
+           kind);
+    }
+  }
+
+  std::vector<Stage> stages;
+
+ private:
+  static bool needs_scalar(Step step, DType::Kind kind) {
+    return kind == DType::kFloat8E8M0Fnu || step.result == DType::kFloat8E8M0Fnu ||
+           (is_complex(kind) && (step.op == Step::kAbs || step.result == DType::kBool));
+  }
+
+  Stage& push(Kernel kernel, DType from, DType to) {
+    return stages.emplace_back(Stage{kernel, from.size(), to.size()});
+  }
+
+  void add_cast(DType::Kind from, DType::Kind to) {
+    if (from == to) return;
+    const auto cast = kernels().cast;
+    if (is_complex(from) && is_complex(to)) {
+      push(cast(cell_of(real_kind(from)), cell_of(real_kind(to))), from, to).parts = 2;
+    } else if (is_complex(from)) {
+      // A complex64's real part is the low half of a uint64.
+      push(from == DType::kComplex64 ? cast(Cell::kUInt64, Cell::kUInt32)
+                                     : cast(Cell::kComplex128, Cell::kFloat64),
+           from, real_kind(from));
+      add_cast(real_kind(from), to);
+    } else if (is_complex(to)) {
+      add_cast(from, real_kind(to));
+      push(to == DType::kComplex64 ? cast(Cell::kUInt32, Cell::kUInt64)
+                                   : cast(Cell::kFloat64, Cell::kComplex128),
+           real_kind(to), to);
+    } else if (from == DType::kFloat16 && to == DType::kFloat64) {
+      add_cast(from, DType::kFloat32);
+      push(cast(Cell::kFloat32InTransit, Cell::kFloat64), DType::kFloat32, to);
+    } else if (from == DType::kFloat64 && to == DType::kFloat16) {
+      push(cast(Cell::kFloat64, Cell::kFloat32InTransit), from, DType::kFloat32);
+      add_cast(DType::kFloat32, to);
+    } else if (const Kernel direct = cast(cell_of(from), cell_of(to))) {
+      Stage& stage = push(direct, from, to);
+      if (is_float8(from) || is_float8(to))
+        stage.parameters.format = small_float_of(is_float8(from) ? from : to);
+    } else {
+      const DType::Kind between =
+          is_small_float(from) || is_small_float(to) ? DType::kFloat32 : DType::kUInt8;
+      add_cast(from, between);
+      add_cast(between, to);
+    }
+  }
+};
+
+}  // namespace
+
+Conversion::Conversion(const Steps& steps, DType dtype)
+    : steps(steps), dtype(dtype), masks(masks_for(steps, dtype)), all_cell_bytes(dtype.size()) {
+  StageList list;
+  for (const Step step : steps) {
+    list.add(step, dtype);
+    dtype = step.result;
+  }
+  stages = std::move(list.stages);
+  for (const Stage& stage : stages) all_cell_bytes += stage.dst_bytes;
+}
+
+}  // namespace restride::cpu

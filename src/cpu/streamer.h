@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "cpu/kernel_set.h"
+
+namespace restride::cpu {
+
+/// Takes blocks in a buffer and writes them out past the caches. Only whole lines can go that way,
+/// so the partial line at the end of a block waits for the next.
+class Streamer {
+ public:
+  /// What the buffer needs beyond the largest block.
+  static constexpr std::int64_t kExtraBytes = 2 * kCacheLineBytes;
+
+  /// The buffer starts at a cache line.
+  explicit Streamer(char* buffer) : buffer_(buffer) {}
+
+  /// Where to build the block that belongs at `dst`.
+  char* open(char* dst, std::int64_t bytes) {
+    if (dst != end_) {
+      flush();
+      begin_ = dst;
+    }
+    end_ = dst + bytes;
+    drained_ = 0;
+    return buffer_ + phase(dst);
+  }
+
+  /// Streams some of the block's whole lines, and prefetches as many from `upcoming`.
+  void drain(std::int64_t lines, const char* upcoming) {
+    if (phase(begin_) != 0 && end_ - begin_ >= kCacheLineBytes - phase(begin_)) {
+      write_cached(begin_ + kCacheLineBytes - phase(begin_));
+      drained_ = kCacheLineBytes;
+    }
+    const std::int64_t streamed = std::min(lines, (end_ - begin_) / kCacheLineBytes);
+    kernels_.stream_lines(begin_, buffer_ + drained_, streamed, upcoming, lines);
+    begin_ += streamed * kCacheLineBytes;
+    drained_ += streamed * kCacheLineBytes;
+  }
+
+  /// Streams the rest of them.
+  void close() {
+    drain((end_ - begin_) / kCacheLineBytes, nullptr);
+    if (drained_ > 0) std::memcpy(buffer_, buffer_ + drained_, kCacheLineBytes);
+  }
+
+  /// Writes the line that waits.
+  void flush() {
+    if (begin_ != end_) write_cached(end_);
+  }
+
+ private:
+  static std::int64_t phase(const char* address) {
+    return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address) % kCacheLineBytes);
+  }
+
+  void write_cached(char* until) {
+    std::memcpy(begin_, buffer_ + phase(begin_), until - begin_);
+    begin_ = until;
+  }
+
+  const KernelTable& kernels_ = kernels();
+  char* buffer_;
+  /// The destination of what the buffer holds.
+  char* begin_ = nullptr;
+  char* end_ = nullptr;
+  /// How far into the buffer the line of begin_ is.
+  std::int64_t drained_ = 0;
+};
+
+}  // namespace restride::cpu
