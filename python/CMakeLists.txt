@@ -4,13 +4,17 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
+  src/call.cpp
   src/fused.cpp
+  src/gradient.cpp
   src/key.cpp
   src/module.cpp
   src/numpy_arrays.cpp
   src/operator.cpp
+  src/order.cpp
   src/primitives.cpp
   src/program.cpp
+  src/tensors.cpp
   src/trace.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE restride_static restride_warnings Python::NumPy)

@@ -80,7 +80,8 @@ def concat(
     inputs = _in_one_dtype("concat", inputs, dtype, casting, out_dtype)
     if axis is None:
         return _core.concat([ravel(x) for x in inputs], 0)
-    return _core.concat(inputs[0]._rules.joinable(inputs), integer("concat", "axis", axis))
+    axis = integer("concat", "axis", axis)
+    return _core.concat(inputs[0]._rules.joinable(inputs, axis), axis)
 
 
 def stack(
@@ -110,6 +111,24 @@ def slice(x: T, starts: Any, stops: Any, axes: Any = None, steps: Any = None) ->
 
 def dynamic_slice(x: T, starts: T, sizes: Any) -> T:
     return _core.dynamic_slice(x, starts, integers("dynamic_slice", "sizes", sizes))
+
+
+def fixed_window(x: T, starts: Any, sizes: Any) -> T:
+    """dynamic_slice, for starts that are Python integers."""
+    firsts = integers("dynamic_slice", "starts", starts)
+    lengths = integers("dynamic_slice", "sizes", sizes)
+    shape = tuple(x.shape)
+    if len(firsts) != len(shape):
+        raise ValueError(f"dynamic_slice: starts is {starts!r}, but x has shape {shape}")
+    if len(lengths) != len(shape) or not all(0 <= n <= shape[i] for i, n in enumerate(lengths)):
+        raise ValueError(
+            f"dynamic_slice: sizes is {sizes!r}, but must fit inside x's shape {shape}"
+        )
+    slices = []
+    for first, length, extent in zip(firsts, lengths, shape, strict=True):
+        start = max(0, min(first + extent if first < 0 else first, extent - length))
+        slices.append(builtins.slice(start, start + length))
+    return _core.slice(x, slices, ())
 
 
 def _pad_widths(pad_width: Any, rank: int) -> list[tuple[int, int]]:

@@ -10,8 +10,14 @@ from typing import Any
 
 from . import _core
 from ._names import watched_by
+from ._placeholder import Placeholder
 from ._plan import Plan
+from ._rules import Order
 from ._stand_ins import with_stand_ins
+
+
+def _order(inputs: list[Placeholder]) -> Order:
+    return inputs[0]._rules.chain_order(inputs)
 
 
 class Fused(_core.Function):
@@ -20,7 +26,7 @@ class Fused(_core.Function):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         name = getattr(function, "__name__", type(function).__name__)
-        super().__init__(name, with_stand_ins(function), *watched_by(function))
+        super().__init__(name, with_stand_ins(function), _order, *watched_by(function))
         self.__name__ = self.__qualname__ = name
         functools.update_wrapper(self, function, updated=())
 

@@ -6,30 +6,35 @@ a new combination of arguments and layouts is described in Python, once.
 
 from typing import Any
 
+import numpy as np
+
 from . import _core, _describe
 from ._arguments import axis_index
 from ._core import LIST, Operator
 from ._numpy.placeholder import ArrayPlaceholder
+from ._placeholder import Placeholder
+from ._rules import Order
 
 _core.set_array_placeholder(ArrayPlaceholder)
 
-# How the result's axes lie in memory, outermost first. None is C order.
-Order = list[int] | None
+
+def _order_of_x(x: Placeholder, *_: Any) -> Order:
+    return x._rules.result_order([x])
 
 
-def _order_of_x(x: Any, *_: Any) -> Order:
-    return _core.shared_order([x])
+def _concat_order(inputs: list[Placeholder], *_: Any) -> Order:
+    return inputs[0]._rules.result_order(inputs)
 
 
-def _concat_order(inputs: Any, *_: Any) -> Order:
-    return _core.shared_order(inputs)
+def _stack_order(inputs: list[Placeholder], axis: Any, *_: Any) -> Order:
+    return inputs[0]._rules.result_order(inputs, axis_index("stack", axis, inputs[0].ndim + 1))
 
 
-def _stack_order(inputs: Any, axis: Any, *_: Any) -> Order:
-    return _core.shared_order(inputs, axis_index("stack", axis, inputs[0].ndim + 1))
+def _tile_order(x: Placeholder, *_: Any) -> Order:
+    return x._rules.chain_order([x])
 
 
-def _copy_order(x: Any, order: str) -> Order:
+def _copy_order(x: Placeholder, order: str) -> Order:
     if order == "K":
         return _core.shared_order([x])
     return list(range(x.ndim))[::-1] if order == "F" else None
@@ -39,6 +44,7 @@ _concat = Operator("concat", _describe.concat, _concat_order, LIST)
 _stack = Operator("stack", _describe.stack, _stack_order, LIST)
 _slice = Operator("slice", _describe.slice, _order_of_x)
 _dynamic_slice = Operator("dynamic_slice", _describe.dynamic_slice, _order_of_x, 2)
+_fixed_window = Operator("dynamic_slice", _describe.fixed_window, _order_of_x)
 _pad = Operator("pad", _describe.pad, _order_of_x)
 _neg = Operator("neg", _describe.neg, _order_of_x)
 _abs = Operator("abs", _describe.abs, _order_of_x)
@@ -46,7 +52,7 @@ _astype = Operator("astype", _describe.astype, _order_of_x)
 _split = Operator("split", _describe.split, _order_of_x)
 _flip = Operator("flip", _describe.flip, _order_of_x)
 _roll = Operator("roll", _describe.roll, _order_of_x)
-_tile = Operator("tile", _describe.tile)
+_tile = Operator("tile", _describe.tile, _tile_order)
 _repeat = Operator("repeat", _describe.repeat, _order_of_x)
 _transpose = Operator("transpose", _describe.transpose)
 _broadcast_to = Operator("broadcast_to", _describe.broadcast_to, _order_of_x)
@@ -87,6 +93,9 @@ def dynamic_slice(x: Any, starts: Any, sizes: Any, *, out: Any = None) -> Any:
     `starts` is read when the plan runs, so one plan serves every position. A negative start counts
     from the end, and each is then clamped so that the window fits.
     """
+    # A list would become a NumPy array, which goes with neither a tensor nor a placeholder.
+    if isinstance(starts, (list, tuple)) and type(x) is not np.ndarray:
+        return _fixed_window(out, x, starts, sizes)
     return _dynamic_slice(out, x, starts, sizes)
 
 

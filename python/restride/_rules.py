@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 # A number, or the very bytes of a cell.
 Constant = int | float | complex | bytes
 
+# How a result's axes lie in memory, outermost first. None is C order.
+Order = list[int] | None
+
 CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 
 
@@ -40,13 +43,25 @@ class Rules(ABC):
     def constant(self, value: Any, dtype: Any) -> Constant:
         """A value to pad with."""
 
+    @abstractmethod
+    def result_order(self, inputs: list[Any], new_axis: int | None = None) -> Order:
+        """That of a single operator's result, which may have one axis more than its inputs."""
+
+    @abstractmethod
+    def chain_order(self, inputs: list[Any]) -> Order:
+        """That of the results of a fused function, and of tile."""
+
     def default_constants(self, dtype: Any) -> list[tuple[Constant, Constant]]:
         """Empty if the default is the library's own, which is zero."""
         return []
 
-    def joinable(self, inputs: Sequence[T]) -> Sequence[T]:
-        """The inputs whose shapes count in a concat."""
+    def joinable(self, inputs: Sequence[T], axis: int) -> Sequence[T]:
+        """The inputs of a concat, in the shapes that they count as."""
         return inputs
+
+    def no_common_dtype(self, op: str, dtypes: Sequence[Any]) -> TypeError:
+        listed = ", ".join(map(str, dtypes))
+        return TypeError(f"{op}: the dtypes {listed} have no common one, so dtype must be given")
 
     def cast_for_out(self, op: str, x: Placeholder, dtype: Any) -> Placeholder:
         if not self.can_cast(x.dtype, dtype, "same_kind"):

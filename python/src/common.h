@@ -26,6 +26,10 @@ inline nb::object checked(PyObject* result) {
   return nb::steal(result);
 }
 
+inline nb::handle item_of(nb::handle tuple, Py_ssize_t index) {
+  return PyTuple_GET_ITEM(tuple.ptr(), index);
+}
+
 inline nb::tuple to_tuple(const Dims& dims) {
   auto tuple = nb::steal<nb::tuple>(checked(PyTuple_New(Py_ssize_t(dims.size()))).release());
   for (std::size_t i = 0; i < dims.size(); ++i) {
@@ -61,6 +65,14 @@ class References {
   detail::SmallVector<PyObject*, 8> items_;
 };
 
+inline nb::tuple to_tuple(const References& items) {
+  auto tuple = nb::steal<nb::tuple>(checked(PyTuple_New(Py_ssize_t(items.size()))).release());
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, items[i].inc_ref().ptr());
+  }
+  return tuple;
+}
+
 /// Turns the exception in flight into Python's.
 void set_python_error() noexcept;
 
@@ -77,7 +89,10 @@ PyObject* call_slot(PyObject* self, PyObject* args, PyObject* kwargs) noexcept {
 }
 
 void bind_fused(nb::module_& module);
+void bind_gradient(nb::module_& module);
+void bind_numpy(nb::module_& module);
 void bind_operator(nb::module_& module);
+void bind_order(nb::module_& module);
 void bind_primitives(nb::module_& module);
 void bind_program(nb::module_& module);
 

@@ -2,6 +2,7 @@
 // code names, so a trace that has gone stale is simply not found.
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <utility>
 
@@ -15,10 +16,6 @@ namespace {
 constexpr Py_ssize_t kMaxWatchedItems = 256;
 
 nb::handle partial_type;  // functools.partial
-
-nb::handle item_of(nb::handle tuple, Py_ssize_t index) {
-  return PyTuple_GET_ITEM(tuple.ptr(), index);
-}
 
 bool is_instance(nb::handle object, nb::handle type) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
@@ -35,9 +32,9 @@ class ArgumentReader {
 
   void read(nb::handle value, int depth = 0) {
     Key& key = call_.key;
-    if (is_array(value)) {
-      key.append_address(&kArray);
-      return add_input(call_.op, value, call_.inputs);
+    if (const Library* library = library_of(value)) {
+      key.append_address(library);
+      return call_.add_input(value, library);
     }
     if (key.append_atom(value)) return;
     if (depth == kMaxNesting) fail(ErrorKind::kValue, call_.op, "an argument is nested too deeply");
@@ -61,8 +58,6 @@ class ArgumentReader {
   }
 
  private:
-  static constexpr char kArray = 0;
-
   Call& call_;
   bool saw_placeholder_ = false;
 };
@@ -76,8 +71,8 @@ class ArgumentCopier {
   nb::object copy(nb::handle value, int depth = 0) {
     const std::size_t first = next_;
     if (depth > kMaxNesting) fail_changed();
-    if (is_array(value)) {
-      if (next_ == placeholders_.size() || !value.is(call_.inputs[next_])) fail_changed();
+    if (library_of(value) != nullptr) {
+      if (next_ == placeholders_.size()) fail_changed();
       return placeholders_[next_++];
     }
     if (PyDict_CheckExact(value.ptr())) {
@@ -114,12 +109,15 @@ struct CachedTrace : Key::Entry {
 
 class Function {
  public:
+  /// `order` takes the list of inputs, and says how the results lie in memory.
+  ///
   /// The three tuples say what to watch: (dict, name, path) for a global, (cell, path) for a
   /// closure cell, and (position, name, path) for an argument. A path is a tuple of attributes.
-  Function(std::string name, nb::object describe, nb::tuple globals, nb::tuple cells,
-           nb::tuple attributes)
+  Function(std::string name, nb::object describe, nb::object order, nb::tuple globals,
+           nb::tuple cells, nb::tuple attributes)
       : name_(std::move(name)),
         describe_(std::move(describe)),
+        order_(std::move(order)),
         globals_(std::move(globals)),
         cells_(std::move(cells)),
         attributes_(std::move(attributes)) {}
@@ -153,6 +151,7 @@ class Function {
     // No tp_clear is needed: each cycle through these also runs through a dict or a cell.
     const Function& function = *nb::inst_ptr<Function>(self);
     Py_VISIT(function.describe_.ptr());
+    Py_VISIT(function.order_.ptr());
     Py_VISIT(function.globals_.ptr());
     Py_VISIT(function.cells_.ptr());
     Py_VISIT(function.attributes_.ptr());
@@ -193,7 +192,7 @@ class Function {
    private:
     static bool is_keyed_whole(nb::handle argument) {
       PyObject* object = argument.ptr();
-      return is_array(argument) || PyTuple_Check(object) || PyList_Check(object) ||
+      return library_of(argument) != nullptr || PyTuple_Check(object) || PyList_Check(object) ||
              PyDict_CheckExact(object) || PyUnicode_CheckExact(object);
     }
 
@@ -300,23 +299,27 @@ class Function {
 
   std::shared_ptr<const Program> compile(Call& call, Key::Mark mark, nb::handle args,
                                          nb::handle kwargs) {
+    const CompilerPause pause;
     // A trace serves all strides and any `out`, so it is cached under the shapes alone.
-    std::vector<Layout> layouts = layouts_of(name_, call.inputs);
-    std::vector<Layout> output_layouts = layouts_of(name_, call.outputs);
+    std::vector<Layout> layouts = call.layouts_of(call.inputs);
+    std::vector<Layout> output_layouts = call.layouts_of(call.outputs);
     call.key.rewind(mark);
     for (std::size_t i = 0; i < layouts.size(); ++i) {
-      append_dtype(dtype_of(call.inputs[i]), call.key);
+      call.library->append_dtype(call.library->dtype_of(call.inputs[i]), call.key);
       call.key.append_bytes(layouts[i].shape.data(),
                             layouts[i].shape.size() * sizeof(std::int64_t));
     }
+    call.key.append_bytes(call.wanted.data(), call.wanted.size() * sizeof(std::size_t));
+    call.key.append(std::int64_t{call.device.index} * 2 + call.device.kind);
     const auto cached = call.key.find<CachedTrace>(traces_);
     const Results results =
-        cached ? cached->results.replayed(layouts) : trace(call, layouts, args, kwargs);
-    const std::shared_ptr<Program> program = Program::compile(call, results, output_layouts);
+        cached ? cached->results.replayed(call, layouts) : trace(call, layouts, args, kwargs);
+    const nb::object order = order_(input_placeholders(results.trace, call.inputs));
+    const std::shared_ptr<Program> program = Program::compile(call, results, output_layouts, order);
 
     // The function's code has run since the layouts were read.
-    if (layouts != layouts_of(name_, call.inputs) ||
-        output_layouts != layouts_of(name_, call.outputs)) {
+    if (layouts != call.layouts_of(call.inputs) ||
+        output_layouts != call.layouts_of(call.outputs)) {
       fail(ErrorKind::kValue, name_, "an array changed its layout during the call");
     }
     if (!cached) {
@@ -330,7 +333,7 @@ class Function {
 
   Results trace(const Call& call, const std::vector<Layout>& layouts, nb::handle args,
                 nb::handle kwargs) const {
-    const auto trace = std::make_shared<Trace>(layouts);
+    const auto trace = std::make_shared<Trace>(call, layouts);
     ArgumentCopier copier(call, trace);
     const nb::object symbolic_args = copier.copy(args);
     const nb::object symbolic_kwargs = copier.copy(without_out(kwargs), -1);
@@ -340,6 +343,7 @@ class Function {
 
   std::string name_;
   nb::object describe_;
+  nb::object order_;
   nb::tuple globals_;
   nb::tuple cells_;
   nb::tuple attributes_;
@@ -355,7 +359,7 @@ void bind_fused(nb::module_& module) {
                                 {Py_tp_traverse, reinterpret_cast<void*>(Function::traverse)},
                                 {}};
   nb::class_<Function>(module, "Function", nb::type_slots(slots))
-      .def(nb::init<std::string, nb::object, nb::tuple, nb::tuple, nb::tuple>())
+      .def(nb::init<std::string, nb::object, nb::object, nb::tuple, nb::tuple, nb::tuple>())
       .def("_program", &Function::plan)
       .def("_clear", &Function::clear)
       .def("_cache_size", &Function::size);

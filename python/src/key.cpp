@@ -4,7 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include "arrays.h"
+#include "numpy_arrays.h"
+#include "tensors.h"
 
 namespace restride::python {
 namespace {
@@ -62,7 +63,8 @@ bool Key::append_atom(nb::handle object) {
       append_address(type);
       append(value);
     }
-  } else if (atom == Py_None || atom == Py_Ellipsis || type == &PyBool_Type) {
+  } else if (atom == Py_None || atom == Py_Ellipsis || type == &PyBool_Type ||
+             is_tensor_dtype(object)) {
     append_address(atom);
   } else if (type == &PyUnicode_Type) {
     append_address(type);
@@ -80,7 +82,7 @@ bool Key::append_atom(nb::handle object) {
   } else if (PyType_Check(atom)) {
     append_by_identity(object);
   } else {
-    return !PyTuple_Check(atom) && !PyList_Check(atom) && append_constant(object, *this);
+    return !PyTuple_Check(atom) && !PyList_Check(atom) && append_numpy_constant(object, *this);
   }
   return true;
 }

@@ -4,7 +4,6 @@
 #include <exception>
 #include <new>
 
-#include "arrays.h"
 #include "common.h"
 
 namespace restride::python {
@@ -70,9 +69,11 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   bind_errors();
   bind_runtime(module);
-  bind_arrays(module);
+  bind_numpy(module);
   bind_primitives(module);
+  bind_order(module);
   bind_program(module);
+  bind_gradient(module);
   bind_operator(module);
   bind_fused(module);
 }

@@ -1,9 +1,11 @@
+#include "numpy_arrays.h"
+
 #include <algorithm>
 #include <cstring>
 #include <unordered_map>
 #include <utility>
 
-#include "arrays.h"
+#include "call.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
@@ -103,66 +105,139 @@ PyObject* allocate_array(nb::handle dtype, const Layout& layout) {
                               layout.strides.data(), nullptr, 0, nullptr);
 }
 
+class NumPyLibrary final : public Library {
+ public:
+  const char* noun() const override { return "a NumPy array"; }
+  nb::handle placeholder_type() const override { return array_placeholder; }
+
+  void add_input(nb::handle array, Call& call) const override {
+    call.inputs.push_back(array);
+    refuse_masked(call.op, array);
+  }
+
+  void add_output(nb::handle array, Call& call) const override {
+    refuse_masked(call.op, array);
+    if (!PyArray_ISWRITEABLE(as_array(array))) {
+      fail(ErrorKind::kValue, call.op, "out is read-only, but must be writable");
+    }
+    call.outputs.push_back(array);
+  }
+
+  void read(const References& arrays, Call& call, Pointers& pointers) const override {
+    Key& key = call.key;
+    pointers.reserve(pointers.size() + arrays.size());
+    key.append(static_cast<std::int64_t>(arrays.size()));
+    // Thousands of inputs mostly share one layout, so each run of equal ones is keyed once.
+    for (std::size_t i = 0; i < arrays.size();) {
+      PyArrayObject* first = as_array(arrays[i]);
+      do {
+        pointers.push_back(PyArray_DATA(as_array(arrays[i++])));
+      } while (i < arrays.size() && same_layout(first, as_array(arrays[i])));
+      key.append(static_cast<std::int64_t>(i << 8) | PyArray_NDIM(first));
+      append_dtype(reinterpret_cast<PyObject*>(PyArray_DESCR(first)), key);
+      for (int axis = 0; axis < PyArray_NDIM(first); ++axis) {
+        key.append(PyArray_DIM(first, axis));
+        key.append(PyArray_STRIDE(first, axis));
+      }
+    }
+  }
+
+  nb::object dtype_of(nb::handle array) const override {
+    return nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(array))));
+  }
+
+  Layout layout_of(std::string_view op, nb::handle array) const override {
+    PyArrayObject* fields = as_array(array);
+    if (PyDataType_REFCHK(PyArray_DESCR(fields))) {
+      fail(
+          ErrorKind::kType, op,
+          "dtype " + text_of(dtype_of(array)) + " holds references, but cells must be plain bytes");
+    }
+    const std::size_t rank = PyArray_NDIM(fields);
+    check_rank(op, rank);
+    return {cell_type(dtype_of(array)), Dims(PyArray_DIMS(fields), PyArray_DIMS(fields) + rank),
+            Dims(PyArray_STRIDES(fields), PyArray_STRIDES(fields) + rank)};
+  }
+
+  void append_dtype(nb::handle dtype, Key& key) const override {
+    PyArray_Descr* descr = as_descr(dtype);
+    key.append(std::int64_t{descr->type_num} * 2 + (PyDataType_ISNOTSWAPPED(descr) ? 0 : 1));
+    const bool has_parameters = !PyDataType_ISNUMBER(descr) && !PyDataType_ISUSERDEF(descr);
+    if (has_parameters) key.append_by_equality(dtype);
+  }
+
+  /// Byte-swapped dtypes are opaque too.
+  DType cell_type(nb::handle dtype) const override {
+    if (!PyArray_DescrCheck(dtype.ptr())) throw nb::type_error("expected a dtype");
+    PyArray_Descr* descr = as_descr(dtype);
+    if (PyDataType_ISNOTSWAPPED(descr)) {
+      switch (descr->type_num) {
+        case NPY_BOOL: return DType::kBool;
+        case NPY_BYTE: return DType::kInt8;
+        case NPY_SHORT: return DType::kInt16;
+        case NPY_INT: return DType::kInt32;
+        case NPY_LONG:
+        case NPY_LONGLONG: return DType::kInt64;
+        case NPY_UBYTE: return DType::kUInt8;
+        case NPY_USHORT: return DType::kUInt16;
+        case NPY_UINT: return DType::kUInt32;
+        case NPY_ULONG:
+        case NPY_ULONGLONG: return DType::kUInt64;
+        case NPY_HALF: return DType::kFloat16;
+        case NPY_FLOAT: return DType::kFloat32;
+        case NPY_DOUBLE: return DType::kFloat64;
+        case NPY_CFLOAT: return DType::kComplex64;
+        case NPY_CDOUBLE: return DType::kComplex128;
+        default:
+          for (const auto& [name, kind] : kMlDtypes) {
+            if (name == descr->typeobj->tp_name) return kind;
+          }
+      }
+    }
+    return DType::opaque(PyDataType_ELSIZE(descr));
+  }
+
+  nb::object recipe(nb::handle dtype, const Layout& /*layout*/, Device /*device*/) const override {
+    return nb::borrow(dtype);
+  }
+
+  NewArray new_array(std::string_view op, nb::handle dtype, const Layout& layout) const override {
+    nb::object array;
+    if (dense_bytes(layout) < front_end::kMinCachedBytes) {
+      array = checked(allocate_array(dtype, layout));
+    } else {
+      const nb::object usual_handler = checked(PyDataMem_SetHandler(cache_handler.ptr()));
+      array = nb::steal(allocate_array(dtype, layout));
+      if (!array.is_valid()) PyErr_Clear();
+      checked(PyDataMem_SetHandler(usual_handler.ptr()));
+      if (!array.is_valid()) fail_to_allocate(op, layout);
+    }
+    void* data = PyArray_DATA(as_array(array));
+    return {std::move(array), data};
+  }
+};
+
+constexpr NumPyLibrary kLibrary;
+
 }  // namespace
 
-void bind_arrays(nb::module_& module) {
+void bind_numpy(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   cache_handler = checked(PyCapsule_New(&cache_allocator, "mem_handler", nullptr)).release();
   module.def("set_array_placeholder",
              [](nb::type_object type) { array_placeholder = type.release(); });
 }
 
-bool is_array(nb::handle object) { return PyArray_Check(object.ptr()); }
+const Library& numpy_library() { return kLibrary; }
 
-void add_input(std::string_view op, nb::handle object, References& inputs) {
-  if (is_array(object)) {
-    inputs.push_back(object);
-  } else {
-    inputs.push_back(checked(PyArray_FROM_O(nb::borrow(object).ptr())));
-  }
-  refuse_masked(op, inputs[inputs.size() - 1]);
-}
+bool is_numpy_array(nb::handle object) { return PyArray_Check(object.ptr()); }
 
-void add_output(std::string_view op, nb::handle object, References& outputs) {
-  if (!is_array(object)) {
-    fail(ErrorKind::kType, op, "out has type " + name_of_type(object) + ", but must be an array");
-  }
-  refuse_masked(op, object);
-  if (!PyArray_ISWRITEABLE(as_array(object))) {
-    fail(ErrorKind::kValue, op, "out is read-only, but must be writable");
-  }
-  outputs.push_back(object);
-}
+nb::object to_numpy_array(nb::handle object) { return checked(PyArray_FROM_O(object.ptr())); }
 
-void read_arrays(const References& arrays, Key& key, Pointers& pointers) {
-  pointers.reserve(pointers.size() + arrays.size());
-  key.append(static_cast<std::int64_t>(arrays.size()));
-  // Thousands of inputs mostly share one layout, so each run of equal ones is keyed once.
-  for (std::size_t i = 0; i < arrays.size();) {
-    PyArrayObject* first = as_array(arrays[i]);
-    do {
-      pointers.push_back(PyArray_DATA(as_array(arrays[i++])));
-    } while (i < arrays.size() && same_layout(first, as_array(arrays[i])));
-    key.append(static_cast<std::int64_t>(i << 8) | PyArray_NDIM(first));
-    append_dtype(dtype_of(arrays[i - 1]), key);
-    for (int axis = 0; axis < PyArray_NDIM(first); ++axis) {
-      key.append(PyArray_DIM(first, axis));
-      key.append(PyArray_STRIDE(first, axis));
-    }
-  }
-}
-
-void append_dtype(nb::handle dtype, Key& key) {
-  PyArray_Descr* descr = as_descr(dtype);
-  key.append(std::int64_t{descr->type_num} * 2 + (PyDataType_ISNOTSWAPPED(descr) ? 0 : 1));
-  const bool has_parameters = !PyDataType_ISNUMBER(descr) && !PyDataType_ISUSERDEF(descr);
-  if (has_parameters) key.append_by_equality(dtype);
-}
-
-bool append_constant(nb::handle object, Key& key) {
+bool append_numpy_constant(nb::handle object, Key& key) {
   if (PyArray_DescrCheck(object.ptr())) {
     key.append_address(&PyArrayDescr_Type);
-    append_dtype(object, key);
+    kLibrary.append_dtype(object, key);
     return true;
   }
   if (!PyArray_CheckExact(object.ptr()) && !PyArray_IsScalar(object.ptr(), Generic)) return false;
@@ -172,82 +247,11 @@ bool append_constant(nb::handle object, Key& key) {
     return false;
   }
   key.append_by_identity(object.type());
-  append_dtype(dtype_of(array), key);
+  kLibrary.append_dtype(kLibrary.dtype_of(array), key);
   key.append_bytes(PyArray_DIMS(fields), PyArray_NDIM(fields) * sizeof(npy_intp));
   const nb::object dense = checked(reinterpret_cast<PyObject*>(PyArray_GETCONTIGUOUS(fields)));
-  key.append_bytes(data_of(dense), PyArray_NBYTES(fields));
+  key.append_bytes(PyArray_DATA(as_array(dense)), PyArray_NBYTES(fields));
   return true;
-}
-
-nb::handle dtype_of(nb::handle array) {
-  return reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(array)));
-}
-
-void* data_of(nb::handle array) { return PyArray_DATA(as_array(array)); }
-
-Layout layout_of(std::string_view op, nb::handle array) {
-  PyArrayObject* fields = as_array(array);
-  if (PyDataType_REFCHK(PyArray_DESCR(fields))) {
-    fail(ErrorKind::kType, op,
-         "dtype " + text_of(dtype_of(array)) + " holds references, but cells must be plain bytes");
-  }
-  const std::size_t rank = PyArray_NDIM(fields);
-  if (rank > kMaxRank) {
-    fail(ErrorKind::kValue, op,
-         "an array has " + std::to_string(rank) + " axes, but the limit is " +
-             std::to_string(kMaxRank));
-  }
-  return {cell_type(dtype_of(array)), Dims(PyArray_DIMS(fields), PyArray_DIMS(fields) + rank),
-          Dims(PyArray_STRIDES(fields), PyArray_STRIDES(fields) + rank)};
-}
-
-DType cell_type(nb::handle dtype) {
-  if (!PyArray_DescrCheck(dtype.ptr())) throw nb::type_error("expected a dtype");
-  PyArray_Descr* descr = as_descr(dtype);
-  if (PyDataType_ISNOTSWAPPED(descr)) {
-    switch (descr->type_num) {
-      case NPY_BOOL: return DType::kBool;
-      case NPY_BYTE: return DType::kInt8;
-      case NPY_SHORT: return DType::kInt16;
-      case NPY_INT: return DType::kInt32;
-      case NPY_LONG:
-      case NPY_LONGLONG: return DType::kInt64;
-      case NPY_UBYTE: return DType::kUInt8;
-      case NPY_USHORT: return DType::kUInt16;
-      case NPY_UINT: return DType::kUInt32;
-      case NPY_ULONG:
-      case NPY_ULONGLONG: return DType::kUInt64;
-      case NPY_HALF: return DType::kFloat16;
-      case NPY_FLOAT: return DType::kFloat32;
-      case NPY_DOUBLE: return DType::kFloat64;
-      case NPY_CFLOAT: return DType::kComplex64;
-      case NPY_CDOUBLE: return DType::kComplex128;
-      default:
-        for (const auto& [name, kind] : kMlDtypes) {
-          if (name == descr->typeobj->tp_name) return kind;
-        }
-    }
-  }
-  return DType::opaque(PyDataType_ELSIZE(descr));
-}
-
-nb::handle placeholder_type(nb::handle /*array*/) { return array_placeholder; }
-
-nb::object new_array(std::string_view op, nb::handle dtype, const Layout& layout) {
-  std::size_t bytes = layout.dtype.size();
-  for (const std::int64_t extent : layout.shape) bytes *= extent;
-  if (bytes < front_end::kMinCachedBytes) return checked(allocate_array(dtype, layout));
-
-  const nb::object usual_handler = checked(PyDataMem_SetHandler(cache_handler.ptr()));
-  nb::object array = nb::steal(allocate_array(dtype, layout));
-  if (!array.is_valid()) PyErr_Clear();
-  checked(PyDataMem_SetHandler(usual_handler.ptr()));
-  if (!array.is_valid()) {
-    fail(ErrorKind::kMemory, op,
-         "cannot allocate " + std::to_string(bytes) + " bytes for a result of shape " +
-             text_of(to_tuple(layout.shape)));
-  }
-  return array;
 }
 
 }  // namespace restride::python

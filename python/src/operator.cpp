@@ -43,7 +43,7 @@ class Operator {
     const Span<PyObject*> arguments(&PyTuple_GET_ITEM(args, 1), count - 1);
 
     Call call(name_);
-    if (!add_inputs(arguments, call.inputs)) return trace(out, arguments, call.inputs);
+    if (!add_inputs(arguments, call)) return trace(out, arguments, call.inputs);
     call.set_out(out);
     bool keyed = true;
     for (std::size_t i = first_value_; i < arguments.size(); ++i) {
@@ -65,14 +65,15 @@ class Operator {
   static constexpr int kStackLevel = 2;  // The caller of the public function.
 
   /// False if there are placeholders among the inputs.
-  bool add_inputs(Span<PyObject*> arguments, References& inputs) const {
+  bool add_inputs(Span<PyObject*> arguments, Call& call) const {
     bool concrete = true;
     const auto add = [&](nb::handle input) {
-      if (!is_array(input) && is_placeholder(input)) {
-        concrete = false;
-        inputs.push_back(input);
+      const Library* library = library_of(input);
+      concrete &= library != nullptr || !is_placeholder(input);
+      if (concrete) {
+        call.add_input(input, library);
       } else {
-        add_input(name_, input, inputs);
+        call.inputs.push_back(input);
       }
     };
     if (!takes_list_) {
@@ -84,9 +85,9 @@ class Operator {
            "arrays has type " + name_of_type(arguments[0]) + ", but must be a sequence");
     }
     const nb::object list = checked(PySequence_Fast(arguments[0], "arrays must be a sequence"));
-    inputs.reserve(PySequence_Fast_GET_SIZE(list.ptr()));
+    call.inputs.reserve(PySequence_Fast_GET_SIZE(list.ptr()));
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(list.ptr()); ++i) {
-      add(PySequence_Fast_GET_ITEM(list.ptr(), i));
+      add(nb::borrow(PySequence_Fast_GET_ITEM(list.ptr(), i)));
     }
     return concrete;
   }
@@ -119,16 +120,15 @@ class Operator {
   }
 
   std::shared_ptr<Program> compile(const Call& call, Span<PyObject*> arguments) const {
-    const auto trace = std::make_shared<Trace>(layouts_of(name_, call.inputs));
-    std::vector<Layout> output_layouts = layouts_of(name_, call.outputs);
+    const CompilerPause pause;
+    const auto trace = std::make_shared<Trace>(call, call.layouts_of(call.inputs));
+    std::vector<Layout> output_layouts = call.layouts_of(call.outputs);
     const nb::object symbolic =
         with_placeholders(arguments, input_placeholders(trace, call.inputs));
     Results results(name_, trace, checked(PyObject_CallObject(describe_.ptr(), symbolic.ptr())));
-    std::vector<std::int64_t> order;
-    if (!call.out && !order_.is_none()) {
-      const nb::object axes = checked(PyObject_CallObject(order_.ptr(), symbolic.ptr()));
-      if (!axes.is_none()) order = nb::cast<std::vector<std::int64_t>>(axes);
-    }
+    const nb::object order = call.out || order_.is_none()
+                                 ? nb::none()
+                                 : checked(PyObject_CallObject(order_.ptr(), symbolic.ptr()));
     return Program::compile(call, std::move(results), std::move(output_layouts), order);
   }
 

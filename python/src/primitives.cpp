@@ -5,12 +5,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstdlib>
-#include <numeric>
 #include <optional>
 #include <utility>
 
-#include "arrays.h"
 #include "trace.h"
 
 namespace restride::python {
@@ -18,6 +15,21 @@ namespace {
 
 using Integers = std::vector<std::int64_t>;
 using Operand = nb::handle_t<Placeholder>;
+
+DType cell_type(nb::handle dtype) {
+  return (is_tensor_dtype(dtype) ? tensor_library() : numpy_library()).cell_type(dtype);
+}
+
+/// The two values in a cell of packed fp4 follow each other on the last axis. Moving whole cells
+/// cannot turn them around, or repeat just one.
+void check_pairs_stay_whole(std::string_view op, const Value& x, std::int64_t axis) {
+  const auto rank = static_cast<std::int64_t>(x.shape().size());
+  if (x.dtype() == DType::kFloat4Pair && (axis == -1 || axis == rank - 1)) {
+    fail(ErrorKind::kValue, op,
+         "x has dtype float4_e2m1fn_x2, which packs two values into each cell of its last axis, "
+         "so that axis cannot be reversed, mirrored or edge-padded");
+  }
+}
 
 /// A placeholder of the same library as `x` for the value at `index`.
 nb::object result_at(nb::handle x, std::size_t index, nb::handle dtype = {}) {
@@ -99,7 +111,12 @@ nb::object apply_slice(Operand x, const std::vector<nb::slice>& slices, Integers
                       slice_field(fields->step, "a step").value_or(1)});
   }
   return apply(x, [ranges = std::move(ranges), axes = std::move(axes)](const Value& v) {
-    return slice(v, ranges, axes);
+    Value result = slice(v, ranges, axes);
+    for (std::size_t i = 0; i < ranges.size(); ++i) {
+      const std::int64_t axis = axes.empty() ? static_cast<std::int64_t>(i) : axes[i];
+      if (ranges[i].step < 0) check_pairs_stay_whole("slice", v, axis);
+    }
+    return result;
   });
 }
 
@@ -129,7 +146,13 @@ nb::object apply_pad(Operand x, const std::vector<std::pair<std::int64_t, std::i
     values.push_back({to_scalar(before), to_scalar(after)});
   }
   return apply(x, [widths = std::move(widths), mode, values = std::move(values)](const Value& v) {
-    return pad(v, widths, mode, values);
+    Value result = pad(v, widths, mode, values);
+    const bool moves_whole_cells = mode == PadMode::kConstant || mode == PadMode::kWrap;
+    if (!moves_whole_cells && !widths.empty() &&
+        (widths.back().before > 0 || widths.back().after > 0)) {
+      check_pairs_stay_whole("pad", v, -1);
+    }
+    return result;
   });
 }
 
@@ -143,41 +166,6 @@ nb::object apply_conversion(Operand x, const nb::object& dtype, const nb::object
   return result;
 }
 
-/// The order in memory, outermost first, that the axes of `inputs` share; none if they share none
-/// or it is C's. Axes of one cell and broadcast axes have no say. `new_axis` is one more of that
-/// kind.
-std::optional<Integers> shared_order(const std::vector<Operand>& inputs,
-                                     std::optional<std::size_t> new_axis) {
-  static_assert(kMaxRank < 64);
-  std::uint64_t inside[kMaxRank + 1] = {};  // Bit b of word a: some input has b inside a.
-  std::size_t rank = 0;
-  for (const Operand& input : inputs) {
-    const Placeholder& placeholder = traced("order", input);
-    const Layout& layout = placeholder.trace->layouts.at(placeholder.index);
-    const auto step = [&](std::size_t axis) {
-      return layout.shape[axis] > 1 ? std::abs(layout.strides[axis]) : 0;
-    };
-    const auto shifted = [&](std::size_t axis) { return axis + (new_axis && axis >= *new_axis); };
-    rank = layout.shape.size() + (new_axis ? 1 : 0);
-    for (std::size_t a = 0; a < layout.shape.size(); ++a) {
-      for (std::size_t b = 0; b < layout.shape.size(); ++b) {
-        if (step(b) != 0 && step(a) > step(b)) inside[shifted(a)] |= std::uint64_t{1} << shifted(b);
-      }
-    }
-  }
-  // Each axis in turn goes in front of the first that lies inside it, or else last.
-  Dims order;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    const auto is_inside = [&](std::int64_t other) { return (inside[axis] >> other & 1) != 0; };
-    const auto is_outside = [&](std::int64_t other) { return (inside[other] >> axis & 1) != 0; };
-    std::int64_t* place = std::find_if(order.begin(), order.end(), is_inside);
-    if (std::any_of(place, order.end(), is_outside)) return std::nullopt;
-    order.insert(place, static_cast<std::int64_t>(axis));
-  }
-  if (std::is_sorted(order.begin(), order.end())) return std::nullopt;
-  return Integers(order.begin(), order.end());
-}
-
 bool is_opaque(nb::handle dtype) { return cell_type(dtype).kind() == DType::kOpaque; }
 
 }  // namespace
@@ -186,7 +174,10 @@ void bind_primitives(nb::module_& module) {
   nb::class_<Placeholder>(module, "Placeholder")
       .def_prop_ro("shape", [](const Placeholder& x) { return to_tuple(x.value().shape()); })
       .def_prop_ro("ndim", [](const Placeholder& x) { return x.value().shape().size(); })
-      .def_ro("dtype", &Placeholder::dtype);
+      .def_ro("dtype", &Placeholder::dtype)
+      .def_prop_ro("_device", [](const Placeholder& x) {
+        return std::pair(x.trace->device.kind == Device::kCuda, x.trace->device.index);
+      });
 
   nb::enum_<PadMode>(module, "PadMode")
       .value("CONSTANT", PadMode::kConstant)
@@ -197,7 +188,10 @@ void bind_primitives(nb::module_& module) {
 
   def_join(module, "concat", concat);
   def_join(module, "stack", stack);
-  def_with_integers(module, "flip", flip);
+  def_with_integers(module, "flip", [](const Value& x, Span<std::int64_t> axes) {
+    for (const std::int64_t axis : axes) check_pairs_stay_whole("flip", x, axis);
+    return flip(x, axes);
+  });
   def_with_integers(module, "tile", tile);
   def_with_integers(module, "transpose", transpose);
   def_with_integers(module, "broadcast_to", broadcast_to);
@@ -237,7 +231,6 @@ void bind_primitives(nb::module_& module) {
     return !is_opaque(from) && !is_opaque(to) &&
            front_end::has_cast(cell_type(from), cell_type(to));
   });
-  module.def("shared_order", shared_order, nb::arg("inputs"), nb::arg("new_axis") = nb::none());
   module.def("check_traced", [](const char* op, const nb::list& operands) {
     for (const nb::handle operand : operands) traced(op, operand);
   });

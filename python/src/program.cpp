@@ -3,7 +3,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+#include <functional>
 #include <utility>
+
+#include "gradient.h"
 
 namespace restride::python {
 namespace {
@@ -11,15 +15,19 @@ namespace {
 /// Smaller runs take some ten microseconds at most, far less than winning the GIL back may.
 constexpr std::int64_t kMinBytesWithoutGil = std::int64_t{256} << 10;
 
-void run_plan(const Plan& plan, const Pointers& inputs, void* const* outputs,
-              front_end::Outputs kind) {
+void run_plan(const Plan& plan, const Call& call, void* const* outputs, front_end::Outputs kind) {
+  if (call.device.kind != Device::kCpu) {
+    TensorDeviceContext context(call.op, call.device);
+    return front_end::run(plan, call.input_data.data(), outputs, kind, &context);
+  }
   std::optional<nb::gil_scoped_release> released;
   if (plan.bytes_written() >= kMinBytesWithoutGil) released.emplace();
-  front_end::run(plan, inputs.data(), outputs, kind);
+  front_end::run(plan, call.input_data.data(), outputs, kind);
 }
 
 /// Dense, with the axes in memory in `order`.
 Layout ordered_layout(const Value& value, Span<std::int64_t> order) {
+  if (order.size() != value.shape().size()) return {value.dtype(), value.shape()};
   Dims extents;
   for (const std::int64_t axis : order) extents.push_back(value.shape()[axis]);
   const Layout dense(value.dtype(), extents);
@@ -46,60 +54,62 @@ void fit_to_out(const Call& call, const std::vector<Layout>& layouts, Results& r
            "out has shape " + text_of(to_tuple(layouts[i].shape)) +
                ", but must have the result's shape " + text_of(to_tuple(result.value().shape())));
     }
-    const nb::object dtype = nb::borrow(dtype_of(call.outputs[i]));
+    const nb::object dtype = call.library->dtype_of(call.outputs[i]);
     if (result.dtype.equal(dtype)) continue;
     // The trace may also be cached for calls that need no cast.
-    if (!std::exchange(is_own_trace, true)) results = results.replayed(results.trace->layouts);
+    if (!std::exchange(is_own_trace, true))
+      results = results.replayed(call, results.trace->layouts);
     nb::object& item = results.placeholders[i];
     item = item.attr("_rules").attr("cast_for_out")(std::string(call.op), item, dtype);
     traced(call.op, item, results.trace.get());
   }
 }
 
+/// Catches the slip of giving one array twice. Other overlaps are as hard to decide as a knapsack.
+void check_distinct_starts(const Plan& plan, const Call& call) {
+  Pointers starts;
+  for (std::size_t i = 0; i < call.output_data.size(); ++i) {
+    if (dense_bytes(plan.output_layout(i)) > 0) starts.push_back(call.output_data[i]);
+  }
+  std::sort(starts.begin(), starts.end(), std::less());
+  if (std::adjacent_find(starts.begin(), starts.end()) != starts.end()) {
+    fail(ErrorKind::kValue, call.op,
+         "two arrays of out start at one address, but must not overlap");
+  }
+}
+
 /// Runs the stages, and appends what they make to the call's inputs.
 void run_stages(const std::vector<Program::Stage>& stages, Call& call) {
   for (const auto& [plan, conversion, target_layout] : stages) {
-    nb::object source;
+    const auto temporary = [&](nb::handle dtype, const Layout& layout) {
+      return call.library->new_array(call.op, call.library->recipe(dtype, layout, {}), layout);
+    };
+    Library::NewArray source;
     if (plan) {
-      source = new_array(call.op, conversion.source_dtype, plan->output_layout());
-      void* data = data_of(source);
-      run_plan(*plan, call.input_data, &data, front_end::Outputs::kFresh);
+      source = temporary(conversion.source_dtype, plan->output_layout());
+      run_plan(*plan, call, &source.data, front_end::Outputs::kFresh);
     } else {
-      source = nb::borrow(call.inputs[conversion.source]);
+      source.array = nb::borrow(call.inputs[conversion.source]);
     }
-    const nb::object target = new_array(call.op, conversion.target_dtype, target_layout);
-    conversion.convert(source, target);
+    const auto [target, data] = temporary(conversion.target_dtype, target_layout);
+    conversion.convert(source.array, target);
     call.inputs.push_back(target);
-    call.input_data.push_back(data_of(target));
+    call.input_data.push_back(data);
   }
 }
 
 }  // namespace
 
-void Call::set_out(nb::handle given) {
-  if (given.is_none()) return;
-  out = given;
-  if (PyTuple_Check(out.ptr())) {
-    for (const nb::handle item : out) add_output(op, item, outputs);
-  } else {
-    add_output(op, out, outputs);
-  }
-}
-
-void Call::read_layouts(Key::Mark mark) {
-  key.rewind(mark);
-  input_data.clear();
-  output_data.clear();
-  read_arrays(inputs, key, input_data);
-  if (out) {
-    key.append(PyTuple_Check(out.ptr()));
-    read_arrays(outputs, key, output_data);
+Program::Program(const Call& call, Plan plan, std::vector<nb::object> dtypes, nb::object pack)
+    : Key::Entry{{std::move(plan)}, {}}, dtypes(std::move(dtypes)), pack(std::move(pack)) {
+  for (std::size_t i = 0; !call.out && i < this->dtypes.size(); ++i) {
+    recipes.push_back(
+        call.library->recipe(this->dtypes[i], this->plan.output_layout(i), call.device));
   }
 }
 
 std::shared_ptr<Program> Program::compile(const Call& call, Results results,
-                                          std::vector<Layout> output_layouts,
-                                          Span<std::int64_t> order) {
+                                          std::vector<Layout> output_layouts, nb::handle order) {
   if (call.out) fit_to_out(call, output_layouts, results);
   const Trace& trace = *results.trace;
 
@@ -115,23 +125,24 @@ std::shared_ptr<Program> Program::compile(const Call& call, Results results,
     inputs.push_back(target);
   }
 
+  const auto axes =
+      order.is_none() ? std::vector<std::int64_t>() : nb::cast<std::vector<std::int64_t>>(order);
   std::vector<Value> outputs;
   std::vector<nb::object> dtypes;
   for (const nb::object& item : results.placeholders) {
     const Placeholder& result = as_placeholder(item);
     outputs.push_back(result.value());
     dtypes.push_back(result.dtype);
-    if (!call.out && !order.empty() && order.size() == result.value().shape().size()) {
-      output_layouts.push_back(ordered_layout(result.value(), order));
-    }
+    if (!call.out && !axes.empty()) output_layouts.push_back(ordered_layout(result.value(), axes));
   }
-  Plan plan =
-      front_end::make_plan(call.op, inputs, outputs, {.output_layouts = std::move(output_layouts)});
-  return std::make_shared<Program>(Program{{{std::move(plan)}, {}},
-                                           std::move(stages),
-                                           trace.warnings,
-                                           std::move(dtypes),
-                                           std::move(results.pack)});
+  const PlanOptions options = {.device = call.device, .output_layouts = std::move(output_layouts)};
+  auto program =
+      std::make_shared<Program>(call, front_end::make_plan(call.op, inputs, outputs, options),
+                                std::move(dtypes), results.pack);
+  program->stages = std::move(stages);
+  program->warnings = trace.warnings;
+  if (!call.wanted.empty()) program->gradient = make_gradient(call, results);
+  return program;
 }
 
 nb::object Program::run(Call& call, int stack_level) const {
@@ -140,21 +151,22 @@ nb::object Program::run(Call& call, int stack_level) const {
   }
   run_stages(stages, call);
   if (call.out) {
-    run_plan(plan, call.input_data, call.output_data.data(), front_end::Outputs::kGiven);
+    if (call.outputs.size() > 1) check_distinct_starts(plan, call);
+    call.library->will_write(call.outputs);
+    run_plan(plan, call, call.output_data.data(), front_end::Outputs::kGiven);
     return nb::borrow(call.out);
   }
 
-  for (std::size_t i = 0; i < dtypes.size(); ++i) {
-    call.outputs.push_back(new_array(call.op, dtypes[i], plan.output_layout(i)));
-    call.output_data.push_back(data_of(call.outputs[i]));
+  for (std::size_t i = 0; i < recipes.size(); ++i) {
+    const auto [array, data] = call.library->new_array(call.op, recipes[i], plan.output_layout(i));
+    call.outputs.push_back(array);
+    call.output_data.push_back(data);
   }
-  run_plan(plan, call.input_data, call.output_data.data(), front_end::Outputs::kFresh);
-  if (!pack.is_valid()) return nb::borrow(call.outputs[0]);
-  const nb::object arrays = checked(PyTuple_New(static_cast<Py_ssize_t>(dtypes.size())));
-  for (std::size_t i = 0; i < dtypes.size(); ++i) {
-    PyTuple_SET_ITEM(arrays.ptr(), i, call.outputs[i].inc_ref().ptr());
-  }
-  return pack(arrays);
+  run_plan(plan, call, call.output_data.data(), front_end::Outputs::kFresh);
+  if (!pack.is_valid() && !gradient.is_valid()) return nb::borrow(call.outputs[0]);
+  nb::object arrays = to_tuple(call.outputs);
+  if (gradient.is_valid()) arrays = record_for_autograd(gradient, arrays, call.inputs);
+  return pack.is_valid() ? pack(arrays) : nb::object(arrays[0]);
 }
 
 void bind_program(nb::module_& module) {

@@ -3,22 +3,38 @@
 #include <new>
 #include <utility>
 
-#include "arrays.h"
-
 namespace restride::python {
 
-Trace::Trace(std::vector<Layout> input_layouts) : layouts(std::move(input_layouts)) {
+Trace::Trace(const Call& call, std::vector<Layout> input_layouts)
+    : library(call.library),
+      device(call.device),
+      layouts(std::move(input_layouts)),
+      needs_gradient(layouts.size()) {
   values.reserve(layouts.size() + 4);
   for (const Layout& layout : layouts) values.emplace_back(layout);
+  for (const std::size_t index : call.wanted) needs_gradient[index] = true;
 }
 
 void Trace::add(Step step) {
   std::vector<Value> operands;
   operands.reserve(step.operands.size());
-  for (const std::size_t index : step.operands) operands.push_back(values[index]);
-  for (Value& value : step.build(operands)) values.push_back(std::move(value));
+  bool any_gradient = false;
+  for (const std::size_t index : step.operands) {
+    operands.push_back(values[index]);
+    any_gradient |= needs_gradient[index];
+  }
+  if (any_gradient && !is_grad_enabled()) {
+    fail(ErrorKind::kType, "fuse",
+         "torch.no_grad() cannot be traced; put it around the call of the fused function");
+  }
+  for (Value& value : step.build(operands)) {
+    needs_gradient.push_back(any_gradient && is_differentiable(value.dtype()));
+    values.push_back(std::move(value));
+  }
   steps.push_back(std::move(step));
 }
+
+bool is_differentiable(DType dtype) { return dtype.kind() >= DType::kFloat16; }
 
 bool is_placeholder(nb::handle object) {
   static auto* const type = reinterpret_cast<PyTypeObject*>(nb::type<Placeholder>().ptr());
@@ -47,20 +63,13 @@ const Placeholder& traced(std::string_view op, nb::handle object, const Trace* t
   return placeholder;
 }
 
-std::vector<Layout> layouts_of(std::string_view op, const References& arrays) {
-  std::vector<Layout> layouts;
-  layouts.reserve(arrays.size());
-  for (std::size_t i = 0; i < arrays.size(); ++i) layouts.push_back(layout_of(op, arrays[i]));
-  return layouts;
-}
-
 std::vector<nb::object> input_placeholders(const std::shared_ptr<Trace>& trace,
                                            const References& arrays) {
   std::vector<nb::object> placeholders;
   placeholders.reserve(arrays.size());
   for (std::size_t i = 0; i < arrays.size(); ++i) {
-    placeholders.push_back(
-        make_placeholder(placeholder_type(arrays[i]), {trace, i, nb::borrow(dtype_of(arrays[i]))}));
+    placeholders.push_back(make_placeholder(trace->library->placeholder_type(),
+                                            {trace, i, trace->library->dtype_of(arrays[i])}));
   }
   return placeholders;
 }
@@ -79,7 +88,7 @@ Results::Results(std::string_view op, std::shared_ptr<Trace> trace, nb::handle r
   }
   if (placeholders.empty()) fail(ErrorKind::kType, op, "the result is empty, but must hold arrays");
   for (const nb::object& item : placeholders) {
-    if (!is_placeholder(item) && !is_array(item)) {
+    if (!is_placeholder(item) && library_of(item) == nullptr) {
       fail(ErrorKind::kType, op,
            "a result has type " + name_of_type(item) +
                ", but a fused function must return an array or a tuple of arrays");
@@ -88,9 +97,9 @@ Results::Results(std::string_view op, std::shared_ptr<Trace> trace, nb::handle r
   }
 }
 
-Results Results::replayed(std::vector<Layout> layouts) const {
+Results Results::replayed(const Call& call, std::vector<Layout> layouts) const {
   Results results = *this;
-  results.trace = std::make_shared<Trace>(std::move(layouts));
+  results.trace = std::make_shared<Trace>(call, std::move(layouts));
   for (const Trace::Step& step : trace->steps) results.trace->add(step);
   results.trace->conversions = trace->conversions;
   results.trace->warnings = trace->warnings;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common.h"
+#include "call.h"
 
 namespace restride::python {
 
@@ -38,16 +38,23 @@ struct Trace {
     std::string message;
   };
 
-  explicit Trace(std::vector<Layout> input_layouts);
+  /// Of the inputs of `call`, as if they had these layouts.
+  Trace(const Call& call, std::vector<Layout> input_layouts);
 
   void add(Step step);
 
+  const Library* library;
+  Device device;
   std::vector<Layout> layouts;
-  std::vector<Value> values;  ///< The inputs come first.
+  std::vector<Value> values;         ///< The inputs come first.
+  std::vector<bool> needs_gradient;  ///< For each value.
   std::vector<Step> steps;
   std::vector<Conversion> conversions;
   std::vector<Warning> warnings;
 };
+
+/// Whether autograd follows values of this type.
+bool is_differentiable(DType dtype);
 
 /// Stands in for an array. Each array library has a Python subclass with its methods and rules.
 struct Placeholder {
@@ -70,8 +77,6 @@ nb::object make_placeholder(nb::handle type, Placeholder placeholder);
 /// Refuses `object` unless it is a placeholder, and of `trace` if that is given.
 const Placeholder& traced(std::string_view op, nb::handle object, const Trace* trace = nullptr);
 
-std::vector<Layout> layouts_of(std::string_view op, const References& arrays);
-
 /// A placeholder for each of the inputs of `trace`, which are `arrays`.
 std::vector<nb::object> input_placeholders(const std::shared_ptr<Trace>& trace,
                                            const References& arrays);
@@ -82,7 +87,7 @@ struct Results {
   Results(std::string_view op, std::shared_ptr<Trace> trace, nb::handle returned);
 
   /// The same chain on inputs of other strides. No Python code runs.
-  Results replayed(std::vector<Layout> layouts) const;
+  Results replayed(const Call& call, std::vector<Layout> layouts) const;
 
   std::shared_ptr<Trace> trace;
   std::vector<nb::object> placeholders;

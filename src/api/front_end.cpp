@@ -92,6 +92,8 @@ void* allocate(std::string_view op, std::size_t bytes) {
 
 void deallocate(void* data, std::size_t bytes) noexcept { runtime::free_block(data, bytes); }
 
+std::size_t cache_limit() { return runtime::block_cache_limit(); }
+
 std::vector<Origin> origins(const Plan& plan, std::size_t output, Span<std::int64_t> cells) {
   const Layout& layout = plan.output_layout(output);
   const std::vector<plan::Target>& targets = PlanState::of(plan).program.passes.back().targets;

@@ -81,6 +81,9 @@ void* allocate(std::string_view op, std::size_t bytes);
 /// `bytes` is what allocate() was given. Safe at any time, also during exit.
 void deallocate(void* data, std::size_t bytes) noexcept;
 
+/// What set_cache_limit() last set, or its default.
+std::size_t cache_limit();
+
 /// Where one cell of an output comes from.
 struct Origin {
   enum Kind { kInput, kConstant, kWorkspace };

@@ -73,6 +73,11 @@ class BlockCache {
     held_ += bytes;
   }
 
+  std::size_t limit() {
+    const std::lock_guard lock(mutex_);
+    return limit_;
+  }
+
   void set_limit(std::size_t bytes) {
     const std::lock_guard lock(mutex_);
     limit_ = bytes;
@@ -150,6 +155,8 @@ void free_block(void* data, std::size_t bytes) noexcept {
   if (data == nullptr || bytes < kMinCachedBytes) return std::free(data);
   BlockCache::instance().put(data, size_class(bytes));
 }
+
+std::size_t block_cache_limit() { return BlockCache::instance().limit(); }
 
 void set_block_cache_limit(std::size_t bytes) { BlockCache::instance().set_limit(bytes); }
 

@@ -14,6 +14,7 @@ inline constexpr std::size_t kMinCachedBytes = std::size_t{128} << 10;
 void* allocate_block(std::size_t bytes) noexcept;
 void free_block(void* data, std::size_t bytes) noexcept;
 
+std::size_t block_cache_limit();
 void set_block_cache_limit(std::size_t bytes);
 void empty_block_cache();
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from .._rules import Constant, Rules, number_constant
+from .._rules import Constant, Order, Rules, number_constant
 
 if TYPE_CHECKING:
     from .._placeholder import T
@@ -51,8 +51,7 @@ class NumPyRules(Rules):
                 return np.result_type(*dtypes)
             except TypeError:
                 pass
-        listed = ", ".join(map(str, dtypes))
-        raise TypeError(f"{op}: the dtypes {listed} have no common one, so dtype must be given")
+        raise self.no_common_dtype(op, dtypes)
 
     def can_cast(self, source: Any, target: Any, casting: Any) -> bool:
         return np.can_cast(source, target, casting)
@@ -97,6 +96,12 @@ class NumPyRules(Rules):
         except (TypeError, ValueError, OverflowError) as error:
             raise ValueError(f"pad: the constant is {value!r}, but must fit {dtype}") from error
         return cell.tobytes()
+
+    def result_order(self, inputs: list[Any], new_axis: int | None = None) -> Order:
+        return _core.shared_order(inputs, new_axis)
+
+    def chain_order(self, inputs: list[Any]) -> Order:
+        return None
 
     def default_constants(self, dtype: Any) -> list[tuple[Constant, Constant]]:
         if dtype.kind not in "SU" and dtype.names is None:

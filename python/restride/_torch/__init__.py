@@ -1,0 +1,1 @@
+"""PyTorch's dtype rules, its spellings of the operators, and autograd."""
