@@ -72,3 +72,9 @@ class Plan:
             number = len(self._names) + i
             lines.append(f"input {number} is a temporary {shape}: NumPy makes {target} of {source}")
         return "\n".join([*lines, self._program.plan.describe()])
+
+    def _repr_svg_(self) -> str:
+        from ._picture import svg
+
+        temporaries = ["a temporary"] * len(self._program.stages)
+        return svg(self._program.plan, self._program.dtypes, self._names + temporaries)

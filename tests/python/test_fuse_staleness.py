@@ -1,0 +1,126 @@
+"""A change to what a fused function's code names must show in its next result."""
+
+import functools
+import gc
+import types
+import weakref
+
+import numpy as np
+import restride as rs
+
+X = np.arange(8)
+SHIFT = 1
+
+
+def shift_of(function, *args):
+    return int(np.argmin(function(*args, X)))
+
+
+@rs.fuse
+def roll_by_global(x):
+    return np.roll(x, SHIFT)
+
+
+def test_one_trace_serves_all_strides_and_outs_of_a_shape():
+    traces = []
+
+    @rs.fuse
+    def flip(x):
+        traces.append(x.shape)
+        return x[::-1]
+
+    for x in X, X + 1, X[::-1], np.arange(16)[::2]:
+        assert np.array_equal(flip(x), x[::-1])
+        assert np.array_equal(flip(x, out=np.empty(8)), x[::-1])
+    flip(X[:4])
+    flip.cache_clear()
+    flip(X)
+    assert traces == [(8,), (4,), (8,)]
+
+
+def test_globals(monkeypatch):
+    outer = rs.fuse(lambda x: roll_by_global(x))
+    nested = rs.fuse(lambda x: next(np.roll(y, SHIFT) for y in [x]))
+    for shift in 1, 3, 1:
+        monkeypatch.setitem(globals(), "SHIFT", shift)
+        assert [shift_of(f) for f in (roll_by_global, outer, nested)] == [shift] * 3
+
+
+def test_closure_cells_and_what_they_hold():
+    number, items, table, array = 1, [1], {"shift": 1}, np.array([1])
+    config = types.SimpleNamespace(inner=types.SimpleNamespace(shift=1))
+    functions = [
+        rs.fuse(lambda x: np.roll(x, number)),
+        rs.fuse(lambda x: np.roll(x, items[0])),
+        rs.fuse(lambda x: np.roll(x, table.get("shift"))),
+        rs.fuse(lambda x: np.roll(x, array)),
+        rs.fuse(lambda x: np.roll(x, config.inner.shift)),
+    ]
+    for number in 1, 2:
+        items[0] = table["shift"] = array[0] = config.inner.shift = number
+        assert [shift_of(f) for f in functions] == [number] * 5
+
+
+def passing_through(function):
+    @functools.wraps(function)
+    def wrapper(*args):
+        return function(*args)
+
+    return wrapper
+
+
+class Roller:
+    shift = 1
+
+    def __call__(self, x):
+        return np.concatenate([np.roll(y, self.shift) for y in [x]])
+
+    method = rs.fuse(__call__)
+    decorated = rs.fuse(passing_through(__call__))
+
+    @rs.fuse
+    def indirect(self, x):
+        return self.method(x)
+
+
+def test_attributes_of_self():
+    roller = Roller()
+    functions = [
+        *(roller.method, roller.decorated, roller.indirect),
+        *(rs.fuse(roller), rs.fuse(roller.__call__)),
+        rs.fuse(functools.partial(Roller.__call__, roller)),
+    ]
+    for roller.shift in 1, 5, 1:
+        assert [shift_of(f) for f in functions] == [roller.shift] * 6
+
+
+def test_deeper_state_is_fixed_until_the_cache_is_cleared(monkeypatch):
+    def helper(x):
+        return np.roll(x, SHIFT)
+
+    fused = rs.fuse(lambda x: helper(x))
+    assert shift_of(fused) == 1
+    monkeypatch.setitem(globals(), "SHIFT", 2)
+    assert shift_of(fused) == 1
+    fused.cache_clear()
+    assert shift_of(fused) == 2
+
+
+def test_the_cache_keeps_no_instance_or_array_alive():
+    roller, x = Roller(), X.copy()
+    roller.own = rs.fuse(roller.__call__)
+    roller.own(x)
+    roller.indirect(x)
+    references = weakref.ref(roller), weakref.ref(x)
+    del roller, x
+    gc.collect()
+    assert [reference() for reference in references] == [None, None]
+
+
+def test_a_new_instance_at_a_dead_ones_address_is_not_taken_for_it():
+    fused = rs.fuse(lambda owner, x: np.roll(x, vars(owner)["shift"]))
+    for shift in range(8):
+        roller = Roller()
+        roller.shift = shift
+        assert shift_of(fused, roller) == shift
+        del roller
