@@ -32,6 +32,7 @@ add_library(restride_objects OBJECT
   cpu/shuffles.cpp
   cpu/stages.cpp
   cpu/sum.cpp
+  cpu/sum_term.cpp
   cpu/tiles.cpp
   map/adjoint.cpp
   map/cut.cpp

@@ -2,89 +2,106 @@
 
 #include <algorithm>
 
-#include "restride/span.h"
-#include "runtime/threads.h"
+#include "cpu/share.h"
 
 namespace restride::cpu {
 namespace {
 
-constexpr std::int64_t kBlockCells = 1024;
+constexpr std::int64_t kMaxBlockBytes = 32 << 10;
 
-/// Calls `visit(dst, src)` for each index of `loops` whose destination is in `range`.
-template <class Visit>
-void for_each_cell(Span<map::Loop> loops, std::int64_t dst, std::int64_t src, Interval range,
-                   const Visit& visit) {
-  if (loops.empty()) {
-    if (dst >= range.lo && dst < range.hi) visit(dst, src);
-    return;
-  }
-  const map::Loop& loop = loops[0];
-  const std::int64_t first =
-      loop.dst_step == 0 ? 0 : std::max<std::int64_t>(range.lo - dst, 0) / loop.dst_step;
-  for (std::int64_t i = first; i < loop.count && dst + i * loop.dst_step < range.hi; ++i) {
-    for_each_cell({loops.data() + 1, loops.size() - 1}, dst + i * loop.dst_step,
-                  src + i * loop.src_step, range, visit);
-  }
+/// Blocks of long sums are smaller, so that there are some for each thread.
+constexpr std::int64_t kMaxBlockCost = 512 << 10;
+constexpr std::int64_t kMinBlockCells = 64;
+
+/// All of a target's signs, as a piece.
+plan::Piece signs_piece(const plan::Target& target, const plan::Signs& signs) {
+  map::Walk all = {target.footprint.lo, signs.offset, {}};
+  all.loops.push_back({target.cells, target.dtype.size(), signs.dtype.size()});
+  map::tidy(all);
+  return {all, signs.buffer, signs.dtype, {}};
 }
 
-Number load_term(const plan::Piece& piece, const char* source) {
-  unsigned char cell[kMaxNumberBytes];
-  DType dtype = piece.source_dtype;
-  std::memcpy(cell, source, dtype.size());
-  for (const Step step : piece.steps) {
-    apply_step(step, dtype.kind(), dtype.size(), cell);
-    dtype = step.result;
-  }
-  return load_number(dtype.kind(), cell);
-}
-
-template <class Float>
-void sum_block(const plan::Target& target, const Addresses& addresses, Interval block) {
-  const std::int64_t size = target.dtype.size();
-  Float totals[kBlockCells][2];
-  for (const plan::Piece& piece : target.pieces) {
-    for_each_cell(piece.loops, piece.dst, piece.src, block, [&](auto dst, auto src) {
-      const Number term = load_term(piece, addresses.source(piece.source) + src);
-      totals[(dst - block.lo) / size][0] = part_as<Float>(term.form, term.real);
-      totals[(dst - block.lo) / size][1] = part_as<Float>(term.form, term.imag);
-    });
-  }
+std::int64_t cost_per_cell(const plan::Target& target) {
+  std::int64_t terms = target.cells;
   for (const plan::Addend& addend : target.addends) {
-    const auto add = [&](std::int64_t dst, std::int64_t src) {
-      Float sign = 1;
-      if (const auto& signs = addend.signs) {
-        const Number number = load_number(
-            signs->dtype.kind(), addresses.source(signs->buffer) + signs->offset +
-                                     (dst - target.footprint.lo) / size * signs->dtype.size());
-        const auto value = part_as<double>(number.form, number.real);
-        sign = static_cast<Float>((value > 0) - (value < 0));
-      }
-      const Number term = load_term(addend, addresses.source(addend.source) + src);
-      totals[(dst - block.lo) / size][0] += sign * part_as<Float>(term.form, term.real);
-      totals[(dst - block.lo) / size][1] += sign * part_as<Float>(term.form, term.imag);
-    };
-    for_each_cell(addend.loops, addend.dst + addresses.shift(addend.dst_window), addend.src, block,
-                  [&](auto dst, auto src) { for_each_cell(addend.repeats, dst, src, block, add); });
+    terms = size_sum(terms, map::cell_count(addend) * map::cell_count({0, 0, addend.repeats}));
   }
-  for (std::int64_t i = 0; i < block.size() / size; ++i) {
-    store_number(target.dtype.kind(), load_number(target.sum_dtype.kind(), totals[i]),
-                 addresses.target(target.buffer) + block.lo + i * size);
-  }
+  return ceil_div(terms, target.cells) * target.sum_dtype.size();
 }
 
 }  // namespace
 
+Sum::Sum(const plan::Target& target) : target_(target), cost_per_cell_(cost_per_cell(target)) {
+  pieces_.reserve(target.pieces.size());
+  for (const plan::Piece& piece : target.pieces) {
+    pieces_.emplace_back(target, piece, map::Loops(), SumMode::kStart);
+  }
+  for (const plan::Addend& addend : target.addends) {
+    const SumMode mode = addend.signs ? SumMode::kAddSigned : SumMode::kAdd;
+    addends_.push_back({SumTerm(target, addend, addend.repeats, mode), std::nullopt});
+    if (!addend.signs) continue;
+    addends_.back().signs.emplace(target, signs_piece(target, *addend.signs), map::Loops(),
+                                  SumMode::kSign);
+  }
+  if (target.sum_dtype != target.dtype) {
+    Steps cast;
+    cast.push({Step::kCast, target.dtype.kind()});
+    rounding_ = Conversion(cast, target.sum_dtype).stages;
+  }
+
+  // A block of whole planes or rows cuts the terms into the fewest boxes.
+  const std::int64_t total_bytes = target.sum_dtype.size();
+  const std::int64_t most_cells =
+      std::clamp(kMaxBlockCost / cost_per_cell_, kMinBlockCells, kMaxBlockBytes / total_bytes);
+  std::int64_t period = 1;
+  for (const Addend& addend : addends_) {
+    for (const map::Loop& loop : addend.term.loops()) {
+      const std::int64_t step = loop.dst_step / total_bytes;
+      if (step <= most_cells) period = std::max(period, step);
+    }
+  }
+  block_cells_ = most_cells / period * period;
+}
+
 void Sum::run(const Addresses& addresses) const {
-  const std::int64_t block_bytes = kBlockCells * target_.dtype.size();
-  const std::int64_t blocks = ceil_div(target_.cells, kBlockCells);
-  const auto sum =
-      real_kind(target_.sum_dtype.kind()) == DType::kFloat64 ? sum_block<double> : sum_block<float>;
-  runtime::parallel_for(blocks > 1 ? runtime::thread_limit() : 1, [&](int index, int count) {
-    for (std::int64_t block = index; block < blocks; block += count) {
-      const std::int64_t first = target_.footprint.lo + block * block_bytes;
-      sum(target_, addresses, target_.footprint.intersection({first, first + block_bytes}));
+  const std::int64_t cost = target_.cells * cost_per_cell_;
+  const std::int64_t block_cost = block_cells_ * cost_per_cell_;
+  share_out(cost, threads_for(cost), [&](Interval costs) {
+    const std::int64_t end = ceil_div(std::min(costs.hi, cost), block_cost);
+    for (std::int64_t block = ceil_div(costs.lo, block_cost); block < end; ++block) {
+      const std::int64_t first = block * block_cells_;
+      run_block(addresses, {first, std::min(first + block_cells_, target_.cells)});
     }
   });
+}
+
+void Sum::run_block(const Addresses& addresses, Interval cells) const {
+  alignas(kCacheLineBytes) char scratch[2][kMaxBlockBytes];
+  const std::int64_t total_bytes = target_.sum_dtype.size();
+  const Interval block = {cells.lo * total_bytes, cells.hi * total_bytes};
+  char* const dst =
+      addresses.target(target_.buffer) + target_.footprint.lo + cells.lo * target_.dtype.size();
+  char* const totals = rounding_.empty() ? dst : scratch[0];
+
+  for (std::size_t i = 0; i < pieces_.size(); ++i) {
+    pieces_[i].apply(totals, block, addresses.source(target_.pieces[i].source));
+  }
+  for (std::size_t i = 0; i < addends_.size(); ++i) {
+    const plan::Addend& addend = target_.addends[i];
+    if (const auto& signs = addends_[i].signs; signs && addend.signs) {
+      signs->apply(scratch[1], block, addresses.source(addend.signs->buffer));
+    }
+    const std::int64_t shift =
+        addresses.shift(addend.dst_window) / target_.dtype.size() * total_bytes;
+    addends_[i].term.apply(totals, block.shifted(-shift), addresses.source(addend.source),
+                           scratch[1]);
+  }
+
+  for (std::size_t i = 0; i < rounding_.size(); ++i) {
+    const Stage& stage = rounding_[i];
+    stage.kernel(i + 1 == rounding_.size() ? dst : scratch[1 - i % 2], scratch[i % 2],
+                 {{1, 0, 0}, {1, 0, 0}, stage.row(cells.size())}, &stage.parameters);
+  }
 }
 
 }  // namespace restride::cpu

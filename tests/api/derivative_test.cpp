@@ -302,6 +302,40 @@ TEST(KernelDerivative, RandomComplexChains) {
   for (const std::uint64_t seed : seeds(40)) check_random_chain(seed, options);
 }
 
+TEST(KernelDerivative, SumsTakeEveryCodeOfTheSmallFloats) {
+  for (const DType dtype : {DType::kFloat16, DType::kBFloat16, DType::kFloat8E4M3Fn}) {
+    const std::int64_t codes = std::int64_t{1} << 8 * dtype.size();
+    Tensor terms =
+        reference::astype(iota({codes}), dtype.size() == 2 ? DType::kInt16 : DType::kInt8);
+    terms.dtype = dtype;
+    const Tensor zeros = reference::neg(Tensor(dtype, {codes}));
+    const auto twice = [](const Value& x) { return concat({x, flip(x, {0})}); };
+    const Gradients found(zeros, twice, reference::concat({terms, zeros}, 0, dtype));
+    EXPECT_TRUE(found.sums);
+    const Tensor expected = reference::astype(reference::astype(terms, DType::kFloat32), dtype);
+    EXPECT_EQ(difference(expected, found.tensors[0]), "") << dtype.name();
+  }
+}
+
+TEST(KernelDerivative, RepeatsAreAddedInOrderWhateverTheLayout) {
+  constexpr std::int64_t kCells = 37;
+  constexpr std::int64_t kTimes = 50;
+  Random random(2);
+  std::vector<float> terms(kCells * kTimes);
+  std::vector<float> sums(kCells);
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    terms[i] = static_cast<float>(random.between(-999, 999)) / 7;
+    sums[i % kCells] += terms[i];
+  }
+  const Tensor x(DType::kFloat32, {kCells});
+  const Tensor rows = tensor_of(DType::kFloat32, terms, {kTimes, kCells});
+  const Gradients tiled(x, [](const Value& v) { return tile(v, {kTimes}); }, rows);
+  const Gradients repeated(
+      x, [](const Value& v) { return repeat(v, kTimes, 0); }, reference::transpose(rows, {1, 0}));
+  EXPECT_EQ(cells_of<float>(tiled.tensors[0]), sums);
+  EXPECT_EQ(cells_of<float>(repeated.tensors[0]), sums);
+}
+
 TEST(KernelDerivative, SumsHaveTheSameBitsOnAnyNumberOfThreads) {
   const auto chain = [](const Value& x) { return pad(x, {{5, 70}}, PadMode::kWrap); };
   Random random(1);

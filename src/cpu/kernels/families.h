@@ -19,6 +19,7 @@ Kernel transpose_kernel(std::int64_t row_bytes);
 Kernel cast_kernel(Cell from, Cell to);
 Kernel negate_kernel(Cell cell);
 Kernel absolute_kernel(Cell cell);
+Kernel sum_kernel(Cell from, Cell total, SumMode mode);
 
 /// Calls `move_row(dst, src)` for each row of the box.
 template <class MoveRow>

@@ -117,6 +117,21 @@ struct SmallFloat {
   bool has_negative_zero;
 };
 
+/// What a cell of the source does to its total.
+enum class SumMode {
+  kStart,
+  kAdd,
+  kAddSigned,  ///< It is multiplied by the total's sign first.
+  kSign,       ///< The total becomes its sign: 1, -1, or 0 for zero and NaN.
+};
+
+struct SumParameters {
+  bool negated;
+  /// The sign of the total at `totals + i` is at `signs + i`, and of the same type.
+  const char* totals;
+  const char* signs;
+};
+
 struct KernelTable {
   int vector_bytes;
 
@@ -139,6 +154,9 @@ struct KernelTable {
   Kernel (*cast)(Cell from, Cell to);
   Kernel (*negate)(Cell cell);
   Kernel (*absolute)(Cell cell);
+
+  /// Takes SumParameters, and a box with any steps. Null if there is none.
+  Kernel (*sum)(Cell from, Cell total, SumMode mode);
 
   /// Streams whole lines from a buffer to `dst`, and meanwhile prefetches `upcoming_lines`, which
   /// are as many or more, from `upcoming`, if that is not null.

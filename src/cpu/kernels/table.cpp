@@ -13,6 +13,7 @@ const KernelTable& kernel_table() {
       .cast = cast_kernel,
       .negate = negate_kernel,
       .absolute = absolute_kernel,
+      .sum = sum_kernel,
       .stream_lines = stream_lines,
       .end_streaming = end_streaming,
   };
