@@ -24,6 +24,8 @@ add_library(restride_warnings INTERFACE)
 target_compile_options(restride_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${RESTRIDE_WERROR}>:-Werror>>")
 
+include(cmake/cuda.cmake)
+
 add_subdirectory(src)
 if(RESTRIDE_PYTHON)
   add_subdirectory(python)

@@ -134,7 +134,7 @@ test-aarch64: .venv/ready
 	$(CTEST) --test-dir build/aarch64 --tests-regex '^(unit|kernels|kernels_streaming)$$'
 
 test-clang: .venv/ready
-	scripts/need-packages clang libomp-dev
+	scripts/need-packages clang libomp-dev libclang-rt-dev
 	$(call configure,clang,-DCMAKE_CXX_COMPILER=clang++ -DRESTRIDE_WERROR=ON)
 	$(BIN)/cmake --build build/clang
 	$(CTEST) --test-dir build/clang --label-exclude slow

@@ -67,6 +67,8 @@ set_source_files_properties(api/runtime.cpp PROPERTIES
 
 include(${PROJECT_SOURCE_DIR}/cmake/kernels.cmake)
 
+add_subdirectory(cuda)
+
 # With the private headers, for the Python extension and the tests.
 add_library(restride_static STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(restride_static PUBLIC restride_objects PRIVATE ${kernel_targets})

@@ -45,6 +45,7 @@ add_test(NAME example COMMAND rotate_half)
 set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^-3 -4 1 2 -7 -8 5 6 \n$")
 
 include(docs.cmake)
+add_subdirectory(cuda)
 
 if(RESTRIDE_FUZZ)
   add_executable(api_fuzzer fuzz/api_fuzzer.cpp)

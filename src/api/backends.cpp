@@ -3,6 +3,7 @@
 #include "ascend/backend.h"
 #include "core/fail.h"
 #include "cpu/backend.h"
+#include "cuda/backend.h"
 
 namespace restride {
 
@@ -11,7 +12,12 @@ std::unique_ptr<const plan::Executable> prepare(std::string_view op, const plan:
   const Device device = options.device;
   switch (device.kind) {
     case Device::kCpu: return cpu::prepare(program);
-    case Device::kCuda: break;
+    case Device::kCuda:
+#ifdef RESTRIDE_CUDA
+      return cuda::prepare(op, program, {device.index, cuda::launch});
+#else
+      break;
+#endif
     case Device::kAscendA2:
     case Device::kAscend950: return ascend::prepare(op, program, options);
   }
@@ -19,7 +25,13 @@ std::unique_ptr<const plan::Executable> prepare(std::string_view op, const plan:
        ", but this build has no back end for it");
 }
 
-std::vector<std::string> backend_names() { return {"cpu", "ascend"}; }
+std::vector<std::string> backend_names() {
+#ifdef RESTRIDE_CUDA
+  return {"cpu", "cuda", "ascend"};
+#else
+  return {"cpu", "ascend"};
+#endif
+}
 
 std::string device_name(Device device) {
   switch (device.kind) {
