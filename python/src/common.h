@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <string>
@@ -73,6 +75,23 @@ inline nb::tuple to_tuple(const References& items) {
   return tuple;
 }
 
+/// An interpreter that is exiting ends a daemon thread, when that asks for the GIL, by unwinding
+/// its stack. Destructors must not touch Python then, so the thread stops here instead, for good.
+template <class Body>
+auto parked_at_exit(Body body) {
+  try {
+    return body();
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+/// Calls Python code, which may give up the GIL.
+inline nb::object call_python(nb::handle function, nb::handle args, nb::handle kwargs = {}) {
+  return checked(
+      parked_at_exit([&] { return PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()); }));
+}
+
 /// Turns the exception in flight into Python's.
 void set_python_error() noexcept;
 
@@ -81,7 +100,8 @@ template <class Callable>
 PyObject* call_slot(PyObject* self, PyObject* args, PyObject* kwargs) noexcept {
   try {
     if (!nb::inst_ready(self)) fail(ErrorKind::kType, name_of_type(self), "not initialised");
-    return nb::inst_ptr<Callable>(self)->call(args, kwargs).release().ptr();
+    return parked_at_exit(
+        [&] { return nb::inst_ptr<Callable>(self)->call(args, kwargs).release().ptr(); });
   } catch (...) {
     set_python_error();
     return nullptr;

@@ -93,6 +93,10 @@ class ArgumentCopier {
     return nb::borrow(value);
   }
 
+  void finish() const {
+    if (next_ != placeholders_.size()) fail_changed();
+  }
+
  private:
   [[noreturn]] void fail_changed() const {
     fail(ErrorKind::kValue, call_.op, "an argument changed while the call was reading it");
@@ -125,7 +129,7 @@ class Function {
   nb::object call(PyObject* args, PyObject* kwargs) {
     Call call(name_);
     if (const auto program = find_program(call, args, kwargs)) return program->run(call, 1);
-    return checked(PyObject_Call(describe_.ptr(), args, without_out(kwargs).ptr()));
+    return call_python(describe_, args, without_out(kwargs));
   }
 
   /// The program that a call would run, and the arrays that it would run on.
@@ -337,8 +341,8 @@ class Function {
     ArgumentCopier copier(call, trace);
     const nb::object symbolic_args = copier.copy(args);
     const nb::object symbolic_kwargs = copier.copy(without_out(kwargs), -1);
-    return {name_, trace,
-            checked(PyObject_Call(describe_.ptr(), symbolic_args.ptr(), symbolic_kwargs.ptr()))};
+    copier.finish();
+    return {name_, trace, call_python(describe_, symbolic_args, symbolic_kwargs)};
   }
 
   std::string name_;

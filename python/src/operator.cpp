@@ -116,7 +116,7 @@ class Operator {
       placeholders.push_back(nb::borrow(inputs[i]));
     }
     const nb::object symbolic = with_placeholders(arguments, std::move(placeholders));
-    return checked(PyObject_CallObject(describe_.ptr(), symbolic.ptr()));
+    return call_python(describe_, symbolic);
   }
 
   std::shared_ptr<Program> compile(const Call& call, Span<PyObject*> arguments) const {
@@ -125,10 +125,9 @@ class Operator {
     std::vector<Layout> output_layouts = call.layouts_of(call.outputs);
     const nb::object symbolic =
         with_placeholders(arguments, input_placeholders(trace, call.inputs));
-    Results results(name_, trace, checked(PyObject_CallObject(describe_.ptr(), symbolic.ptr())));
-    const nb::object order = call.out || order_.is_none()
-                                 ? nb::none()
-                                 : checked(PyObject_CallObject(order_.ptr(), symbolic.ptr()));
+    Results results(name_, trace, call_python(describe_, symbolic));
+    const nb::object order =
+        call.out || order_.is_none() ? nb::none() : call_python(order_, symbolic);
     return Program::compile(call, std::move(results), std::move(output_layouts), order);
   }
 

@@ -58,6 +58,7 @@ struct Torch {
         parameter(torch.attr("nn").attr("Parameter")),
         dtype(torch.attr("dtype")),
         empty_strided(torch.attr("empty_strided")),
+        empty_strided_cpu(support.attr("empty_strided_cpu")),
         is_grad_enabled(torch.attr("is_grad_enabled")),
         get_dtype(tensor.attr("dtype")),
         get_requires_grad(tensor.attr("requires_grad")),
@@ -78,7 +79,7 @@ struct Torch {
     for (std::size_t i = 0; i < dtypes.size(); ++i) dtypes[i] = torch.attr(kTypes[i].name);
   }
 
-  nb::object support, tensor, parameter, dtype, empty_strided, is_grad_enabled;
+  nb::object support, tensor, parameter, dtype, empty_strided, empty_strided_cpu, is_grad_enabled;
   nb::object get_dtype, get_requires_grad, is_neg, is_conj;
   nb::object placeholder, record, increment_version, mode_probes, forward_ad, current_level;
   const dlpack::ExchangeTable* table;
@@ -152,20 +153,23 @@ struct CachedBlock : dlpack::ManagedTensor {
   std::size_t bytes;
 };
 
-Library::NewArray from_cache(std::string_view op, dlpack::Type type, const Layout& layout,
-                             std::size_t bytes) {
+Dims strides_in_cells(const Layout& layout) {
+  Dims strides = layout.strides;
+  for (std::int64_t& stride : strides) stride /= layout.dtype.size();
+  return strides;
+}
+
+Library::NewArray from_cache(std::string_view op, dlpack::Type type, const Layout& layout) {
   auto block = std::make_unique<CachedBlock>();
   block->shape = layout.shape;
-  for (const std::int64_t stride : layout.strides) {
-    block->strides.push_back(stride / layout.dtype.size());
-  }
-  block->bytes = bytes;
+  block->strides = strides_in_cells(layout);
+  block->bytes = dense_bytes(layout);
   block->version = {dlpack::kMajorVersion, 0};
   block->deleter = [](dlpack::ManagedTensor* managed) {
     const std::unique_ptr<CachedBlock> dead(static_cast<CachedBlock*>(managed));
     front_end::deallocate(dead->tensor.data, dead->bytes);
   };
-  void* data = front_end::allocate(op, bytes);
+  void* data = front_end::allocate(op, block->bytes);
   const auto rank = static_cast<std::int32_t>(layout.shape.size());
   block->tensor = {data, dlpack::kCpu, 0, rank, type, block->shape.data(), block->strides.data(),
                    0};
@@ -260,30 +264,30 @@ class TensorLibrary final : public Library {
     return type->kind == DType::kOpaque ? DType::opaque(type->type.bits / 8) : type->kind;
   }
 
-  /// The arguments of torch.empty_strided, and the dtype if the cache may serve instead.
+  /// The arguments of a function that makes the tensor. Only a GPU's have keywords.
   nb::object recipe(nb::handle dtype, const Layout& layout, Device device) const override {
-    Dims strides = layout.strides;
-    for (std::int64_t& stride : strides) stride /= layout.dtype.size();
+    const nb::tuple shape = to_tuple(layout.shape);
+    const nb::tuple strides = to_tuple(strides_in_cells(layout));
+    if (device.kind == Device::kCpu) return nb::make_tuple(nb::make_tuple(shape, strides, dtype));
     nb::dict options;
     options["dtype"] = dtype;
-    options["device"] = torch->support.attr("device")(device.kind == Device::kCuda, device.index);
-    const bool is_large =
-        device.kind == Device::kCpu && dense_bytes(layout) >= kMinCachedTensorBytes;
-    return nb::make_tuple(nb::make_tuple(to_tuple(layout.shape), to_tuple(strides)), options,
-                          is_large ? dtype : Py_None);
+    options["device"] = torch->support.attr("device")(true, device.index);
+    return nb::make_tuple(nb::make_tuple(shape, strides), options);
   }
 
   NewArray new_array(std::string_view op, nb::handle recipe, const Layout& layout) const override {
-    if (!item_of(recipe, 2).is_none() && front_end::cache_limit() > 0) {
-      return from_cache(op, find_type(item_of(recipe, 2))->type, layout, dense_bytes(layout));
-    }
-    nb::object tensor = nb::steal(PyObject_Call(
-        torch->empty_strided.ptr(), item_of(recipe, 0).ptr(), item_of(recipe, 1).ptr()));
-    if (!tensor.is_valid()) {
-      // A GPU's allocator has an error of its own, which programs catch.
-      if (item_of(recipe, 2).is_none()) throw nb::python_error();
-      PyErr_Clear();
-      fail_to_allocate(op, layout);
+    const nb::handle args = item_of(recipe, 0);
+    nb::object tensor;
+    if (PyTuple_GET_SIZE(recipe.ptr()) > 1) {
+      tensor = call_python(torch->empty_strided, args, item_of(recipe, 1));
+    } else if (dense_bytes(layout) >= kMinCachedTensorBytes && front_end::cache_limit() > 0) {
+      return from_cache(op, find_type(item_of(args, 2))->type, layout);
+    } else {
+      tensor = nb::steal(PyObject_Call(torch->empty_strided_cpu.ptr(), args.ptr(), nullptr));
+      if (!tensor.is_valid()) {
+        PyErr_Clear();
+        fail_to_allocate(op, layout);
+      }
     }
     void* data = borrow(op, tensor).data;
     return {std::move(tensor), data};
@@ -296,7 +300,11 @@ class TensorLibrary final : public Library {
  private:
   static bool has_lazy_sign(std::string_view op, nb::handle tensor) {
     if (!is_plain(tensor)) refuse(op, tensor);
-    return asks(torch->is_neg, tensor) || asks(torch->is_conj, tensor);
+    if (asks(torch->is_neg, tensor)) return true;
+    // Reading the dtype takes a third of the time of is_conj().
+    const TensorType* type = find_type(get(torch->get_dtype, tensor));
+    return type != nullptr && type->type.code == dlpack::Type::kComplex &&
+           asks(torch->is_conj, tensor);
   }
 };
 
@@ -312,6 +320,7 @@ const Library& tensor_library() {
 
 bool is_tensor(nb::handle object) {
   if (torch != nullptr) return PyObject_TypeCheck(object.ptr(), as_type(torch->tensor));
+  if (!PyType_HasFeature(Py_TYPE(object.ptr()), Py_TPFLAGS_HEAPTYPE)) return false;
   for (PyTypeObject* type = Py_TYPE(object.ptr()); type != nullptr; type = type->tp_base) {
     if (std::strcmp(type->tp_name, "torch._C.TensorBase") != 0) continue;
     const CompilerPause pause;

@@ -81,8 +81,10 @@ class TorchRules(Rules):
 
     def joinable(self, inputs: Sequence[T], axis: int) -> Sequence[T]:
         """torch.cat skips tensors of shape (0,)."""
-        shape = next((list(x.shape) for x in inputs if x.shape != (0,)), [0])
-        if len(shape) < 2 or not -len(shape) <= axis < len(shape):
+        if len({x.ndim for x in inputs}) == 1:
+            return inputs
+        shape = next(list(x.shape) for x in inputs if x.shape != (0,))
+        if not -len(shape) <= axis < len(shape):
             return inputs
         shape[axis] = 0
         return [_core.reshape(x, shape) if x.ndim == 1 and len(x) == 0 else x for x in inputs]

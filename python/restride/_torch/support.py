@@ -13,6 +13,10 @@ __all__ = ["TensorPlaceholder", "device", "forward_ad", "increment_version", "re
 
 EXCHANGE_TABLE = torch.Tensor.__dlpack_c_exchange_api__
 
+# What PyTorch's own compiled code allocates with: torch.empty_strided without the argument parser
+# and the dispatcher, which take longer than all the rest of a small call.
+empty_strided_cpu = torch._C._dynamo.guards._empty_strided_cpu
+
 # While all of these are false and no dual level is open, refuse_tracers() has nothing to refuse.
 MODE_PROBES = (
     torch._C._is_tracing,
