@@ -15,7 +15,7 @@ EXCHANGE_TABLE = torch.Tensor.__dlpack_c_exchange_api__
 
 # What PyTorch's own compiled code allocates with: torch.empty_strided without the argument parser
 # and the dispatcher, which take longer than all the rest of a small call.
-empty_strided_cpu = torch._C._dynamo.guards._empty_strided_cpu
+empty_strided_cpu = torch._C._dynamo.guards._empty_strided_cpu  # type: ignore[attr-defined]
 
 # While all of these are false and no dual level is open, refuse_tracers() has nothing to refuse.
 MODE_PROBES = (
