@@ -7,6 +7,10 @@ namespace restride::ascend {
 /// From this size on, by the vendor's advice, a copy instruction reaches full bandwidth.
 inline constexpr std::int64_t kFullSpeedCopyBytes = 16 << 10;
 
+/// Global memory is fetched in lines of up to this. A shorter row costs more than its bytes say,
+/// and a longer one is best cut at a multiple of it.
+inline constexpr std::int64_t kLineBytes = 512;
+
 /// What the host must know of a chip.
 struct Chip {
   const char* name;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "ascend/tasks.h"
+
 // A part's weight is the bytes that it loads and stores.
 
 namespace restride::ascend {
@@ -12,10 +14,6 @@ namespace {
 /// How far from its place, as a fraction of a share, a cut may move to fall between whole rows or
 /// planes. A share has two cuts, so it is within twice this of the mean.
 constexpr double kTolerance = 0.015;
-
-/// Global memory is fetched in lines of up to this. A shorter row costs more than its bytes say,
-/// and a longer one is best cut at a multiple of it.
-constexpr std::int64_t kLineBytes = 512;
 
 /// A core takes all repeats of the cells that it loads, unless it would load less than this.
 constexpr double kMinSourceBytes = 2048;
@@ -29,11 +27,38 @@ double repeats(const Route& route) {
   return count;
 }
 
-double weight_of(const Part& part) {
-  const Route& route = *part.route;
-  const double loaded = route.loads() ? route.src_cell_bytes / repeats(route) : 0;
-  return static_cast<double>(map::cell_count(part.walk)) * (loaded + route.dst_cell_bytes);
-}
+/// The weight of one cell of each route.
+class Scale {
+ public:
+  explicit Scale(const std::vector<Route>& routes) : routes_(routes) {
+    cell_weights_.reserve(routes.size());
+    for (const Route& route : routes) {
+      const double loaded = route.loads() ? route.src_cell_bytes / repeats(route) : 0;
+      cell_weights_.push_back(loaded + route.dst_cell_bytes);
+    }
+  }
+
+  double operator()(const Part& part) const {
+    return static_cast<double>(map::cell_count(part.walk)) * cell_weights_[index_of(part)];
+  }
+
+  /// Weighs the routes by what they would load if they were cut like this.
+  void correct(const Chip& chip, const std::vector<std::vector<Part>>& shares) {
+    for (std::size_t i = 0; i < routes_.size(); ++i) cell_weights_[i] = routes_[i].dst_cell_bytes;
+    for (const std::vector<Part>& share : shares) {
+      for (const Part& part : share) {
+        const auto cells = static_cast<double>(map::cell_count(part.route->walk));
+        cell_weights_[index_of(part)] += loaded_bytes(chip, part) / cells;
+      }
+    }
+  }
+
+ private:
+  std::size_t index_of(const Part& part) const { return part.route - routes_.data(); }
+
+  const std::vector<Route>& routes_;
+  std::vector<double> cell_weights_;
+};
 
 /// The loop along which the route's copies are likely to make their bursts: the innermost that
 /// gives copies of full speed, or else the longest. The row, if that is enough on its own.
@@ -72,9 +97,11 @@ map::Loop* loop_to_cut(Part& part, double mean_share) {
 /// Routes that wait to be dealt, in order.
 class Deck {
  public:
+  explicit Deck(const Scale& scale) : weight_of_(scale) {}
+
   void add(const Route& route) {
     parts_.push_back({&route, route.walk});
-    weight_ += weight_of(parts_.back());
+    weight_ += weight_of_(parts_.back());
   }
 
   double weight() const { return weight_; }
@@ -89,7 +116,7 @@ class Deck {
       due = core + 1 < quotas.size() ? due + quotas[core] : INFINITY;
       while (due > tolerance && !parts_.empty()) {
         shares[core].push_back(take(due, mean_share));
-        due -= weight_of(shares[core].back());
+        due -= weight_of_(shares[core].back());
       }
     }
   }
@@ -100,10 +127,10 @@ class Deck {
     const double tolerance = kTolerance * mean_share;
     Part part = std::move(parts_.back());
     parts_.pop_back();
-    while (weight_of(part) > due + tolerance) {
+    while (weight_of_(part) > due + tolerance) {
       map::Loop* loop = loop_to_cut(part, mean_share);
       if (loop == nullptr) break;
-      const double each = weight_of(part) / static_cast<double>(loop->count);
+      const double each = weight_of_(part) / static_cast<double>(loop->count);
       double grain = 1;
       if (loop == &part.walk.loops.back()) {
         const double line = static_cast<double>(kLineBytes) / part.route->dst_cell_bytes;
@@ -121,17 +148,16 @@ class Deck {
     return part;
   }
 
+  const Scale& weight_of_;
   std::vector<Part> parts_;
   double weight_ = 0;
 };
 
-}  // namespace
-
-std::vector<std::vector<Part>> deal(const Chip& chip, const std::vector<Route>& routes) {
-  if (routes.empty()) return {};
+std::vector<std::vector<Part>> deal_by(const Scale& weight_of, const Chip& chip,
+                                       const std::vector<Route>& routes) {
   // Short rows are dealt apart from long ones, so that no core is left with all the slow bytes.
-  Deck short_rows;
-  Deck long_rows;
+  Deck short_rows(weight_of);
+  Deck long_rows(weight_of);
   for (const Route& route : routes) {
     const std::int64_t row_bytes = route.walk.loops.back().count * route.dst_cell_bytes;
     (row_bytes < kLineBytes ? short_rows : long_rows).add(route);
@@ -157,6 +183,19 @@ std::vector<std::vector<Part>> deal(const Chip& chip, const std::vector<Route>& 
   long_rows.deal(quotas, mean_share, shares);
   std::erase_if(shares, [](const std::vector<Part>& share) { return share.empty(); });
   return shares;
+}
+
+}  // namespace
+
+std::vector<std::vector<Part>> deal(const Chip& chip, const std::vector<Route>& routes) {
+  if (routes.empty()) return {};
+  Scale scale(routes);
+  // How often a cell that repeats is loaded depends on the cuts, so a first deal must find out.
+  const auto reloads = [](const Route& route) { return route.loads() && repeats(route) > 1; };
+  if (std::any_of(routes.begin(), routes.end(), reloads)) {
+    scale.correct(chip, deal_by(scale, chip, routes));
+  }
+  return deal_by(scale, chip, routes);
 }
 
 }  // namespace restride::ascend

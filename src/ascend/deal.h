@@ -7,12 +7,6 @@
 
 namespace restride::ascend {
 
-/// Part of a route: its walk, with some loops narrowed and none dropped.
-struct Part {
-  const Route* route;
-  map::Walk walk;
-};
-
 /// Cuts the routes into one share for each core that is worth starting, such that all move about
 /// the same number of bytes.
 std::vector<std::vector<Part>> deal(const Chip& chip, const std::vector<Route>& routes);

@@ -31,6 +31,10 @@ constexpr uint32_t kTilingSlot = 0xffffffff;
 constexpr uint32_t kNoSlot = 0xfffffffe;
 constexpr uint8_t kNoLoop = 0xff;
 
+/// Along which loops of a tile one copy instruction makes its bursts. It can take both if the outer
+/// one continues the inner one in global memory.
+enum Along : uint8_t { kAlongNeither, kAlongInner, kAlongOuter, kAlongBoth };
+
 /// A strided copy, made tile by tile. A tile is a grid of rows: `outer` by `inner` of them, packed
 /// into a buffer. In the tiling, a task is followed by its loops, vector ops and start terms.
 struct Task {
@@ -50,14 +54,15 @@ struct Task {
   uint8_t row_loop;
   uint8_t inner_loop;
   uint8_t outer_loop;
-  /// Along which of the last two one load, and one store, makes its bursts.
-  uint8_t load_loop;
-  uint8_t store_loop;
+  Along load;
+  Along store;
   /// The half of the buffer in which the vector ops leave the result.
   uint8_t result_half;
   /// Whether the task has nothing to do if its source and target addresses are equal.
   uint8_t is_idle_in_place;
-  uint8_t unused;
+  /// Whether the start terms count half-bytes. If their sum is odd, half 1 of the buffer is loaded
+  /// from one byte further on, and the vector ops join the halves. If it is even, they are skipped.
+  uint8_t starts_count_nibbles;
 };
 
 /// The first loop of a task advances fastest.
@@ -208,9 +213,11 @@ __aicore__ inline void execute(const VectorOp& op, const Bytes& to, const Bytes&
 }
 
 struct Tile {
-  __aicore__ inline bool holds_same_cells(const Tile& other) const {
-    return src_offset == other.src_offset && row_cells == other.row_cells && inner == other.inner &&
-           outer == other.outer;
+  /// Whether a buffer that holds this tile holds `other` too, with each row in the same place.
+  __aicore__ inline bool contains(const Tile& other) const {
+    return src_offset == other.src_offset && other.outer <= outer &&
+           (outer == 1 ? other.inner <= inner : other.inner == inner) &&
+           (outer * inner == 1 ? other.row_cells <= row_cells : other.row_cells == row_cells);
   }
 
   int64_t src_offset;
@@ -275,7 +282,11 @@ class Kernel {
       indices_[i] = 0;
     }
     for (int32_t i = 0; i < task_.op_count; ++i) ops_[i] = next<VectorOp>();
-    for (int32_t i = 0; i < task_.start_count; ++i) task_.src_offset += evaluate(next<StartTerm>());
+    int64_t shift = 0;
+    for (int32_t i = 0; i < task_.start_count; ++i) shift += evaluate(next<StartTerm>());
+    task_.src_offset += task_.starts_count_nibbles ? shift >> 1 : shift;
+    starts_within_byte_ = task_.starts_count_nibbles && shift % 2 != 0;
+    if (task_.starts_count_nibbles && !starts_within_byte_) task_.op_count = 0;
     source_ = address_of(task_.source_slot);
     target_ = address_of(task_.target_slot);
   }
@@ -298,14 +309,15 @@ class Kernel {
     for (bool more = true; more;) {
       const Tile held = tile;
       Bytes buffer = queue_.AllocTensor<uint8_t>();
-      if (task_.source_slot != kNoSlot) copy_in(buffer, tile);
+      if (task_.source_slot != kNoSlot) copy_in(buffer, bytes_at(source_), tile);
+      if (starts_within_byte_) copy_in(buffer[half_bytes_], bytes_at(source_)[1], tile);
       buffer = compute(buffer, tile);
       // A tile that repeats is stored as often as it is needed, and loaded once.
       do {
         copy_out(buffer[task_.result_half * half_bytes_], tile);
         more = advance();
         tile = current_tile();
-      } while (more && tile.holds_same_cells(held));
+      } while (more && held.contains(tile));
       queue_.FreeTensor(buffer);
     }
   }
@@ -340,15 +352,17 @@ class Kernel {
 
   __aicore__ inline Transfer transfer(const Tile& tile, bool is_load) const {
     const int64_t cell_bytes = is_load ? task_.src_cell_bytes : task_.dst_cell_bytes;
-    const uint8_t burst_loop = is_load ? task_.load_loop : task_.store_loop;
-    const bool along_outer = burst_loop == task_.outer_loop;
+    const Along along = is_load ? task_.load : task_.store;
+    const int64_t outer_bursts = (along & kAlongOuter) != 0 ? tile.outer : 1;
+    const int64_t inner_bursts = (along & kAlongInner) != 0 ? tile.inner : 1;
+    const uint8_t burst_loop = along == kAlongOuter ? task_.outer_loop : task_.inner_loop;
     const int64_t row_bytes = tile.row_cells * cell_bytes;
     const int64_t pitch =
         round_up(round_up(tile.row_cells, task_.row_alignment) * cell_bytes, kUbBlockBytes);
-    const int64_t bursts = extent(burst_loop);
-    const int64_t ub_step = along_outer ? tile.inner * pitch : pitch;
-    return {along_outer ? 1 : tile.outer,
-            burst_loop == task_.inner_loop ? 1 : tile.inner,
+    const int64_t bursts = outer_bursts * inner_bursts;
+    const int64_t ub_step = along == kAlongOuter ? tile.inner * pitch : pitch;
+    return {tile.outer / outer_bursts,
+            tile.inner / inner_bursts,
             gm_step(task_.outer_loop, is_load),
             gm_step(task_.inner_loop, is_load),
             tile.inner * pitch,
@@ -359,7 +373,8 @@ class Kernel {
             static_cast<Gap>(((bursts == 1 ? pitch : ub_step) - row_bytes) / kUbBlockBytes)};
   }
 
-  __aicore__ inline void copy_in(const Bytes& buffer, const Tile& tile) const {
+  __aicore__ inline void copy_in(const Bytes& buffer, const GlobalTensor<uint8_t>& source,
+                                 const Tile& tile) const {
     const Transfer load = transfer(tile, true);
     // The vector ops run over the gap between rows too, so it is loaded as padding. It is at most
     // one block, as no cast narrows a cell to less than half.
@@ -369,8 +384,8 @@ class Kernel {
     for (int64_t i = 0; i < load.outer; ++i) {
       for (int64_t j = 0; j < load.inner; ++j) {
         const int64_t from = tile.src_offset + i * load.gm_outer_step + j * load.gm_inner_step;
-        AscendC::DataCopyPad(buffer[i * load.ub_outer_step + j * load.ub_inner_step],
-                             bytes_at(source_)[from], params, padding);
+        AscendC::DataCopyPad(buffer[i * load.ub_outer_step + j * load.ub_inner_step], source[from],
+                             params, padding);
       }
     }
   }
@@ -421,6 +436,7 @@ class Kernel {
   VectorOp ops_[kMaxVectorOps];
   GM_ADDR source_;
   GM_ADDR target_;
+  bool starts_within_byte_;
 };
 
 }  // namespace

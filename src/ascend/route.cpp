@@ -12,6 +12,9 @@ namespace {
 /// that its rows go in long bursts too.
 constexpr std::int64_t kPatternBytes = 16 << 10;
 
+/// A task counts its start terms in a byte, and packed fp4 may need one more.
+constexpr std::size_t kMaxShifts = UINT8_MAX - 1;
+
 class Router {
  public:
   Router(std::string_view op, const Chip& chip, const plan::Program& program,
@@ -19,16 +22,24 @@ class Router {
       : op_(op), chip_(chip), program_(program), tiling_(tiling) {}
 
   Route route(const plan::Target& target, const plan::Piece& piece) {
+    const bool is_packed = target.dtype == DType::kFloat4Packed;
     Route route;
-    route.walk = piece;
+    route.walk = is_packed ? in_whole_bytes(piece) : map::Walk(piece);
     route.target_slot = slot_of(target.buffer);
     if (piece.source.space == plan::Buffer::kConstants) {
-      route_constant(route, &program_.constants[piece.src], target.dtype.size());
+      route_constant(route, &program_.constants[route.walk.src], target.dtype.size());
       return route;
     }
     route.source_slot = slot_of(piece.source);
     if (piece.window != plan::Piece::kNoWindow) add_starts(route, program_.windows[piece.window]);
     route.program = compile_steps(op_, chip_, piece.source_dtype, piece.steps);
+    if (is_packed && (piece.src % 2 != 0 || !route.starts.empty())) {
+      constexpr unsigned char kOne = 1;
+      if (piece.src % 2 != 0)
+        route.starts.push_back({embed(&kOne, 1, 1), 1, 1, 1, kTilingSlot, 1, 0});
+      route.starts_count_nibbles = true;
+      route.program = compile_nibble_shift();
+    }
     if (route.program.ops.empty()) {
       const auto same_step = [](const map::Loop& loop) { return loop.src_step == loop.dst_step; };
       route.is_idle_in_place = std::all_of(piece.loops.begin(), piece.loops.end(), same_step);
@@ -42,6 +53,32 @@ class Router {
   }
 
  private:
+  /// The walk of a piece of packed fp4, from the byte that holds its first value.
+  map::Walk in_whole_bytes(const plan::Piece& piece) const {
+    map::Walk walk = piece;
+    map::Loop row = {1, 1, 1};
+    if (!walk.loops.empty()) {
+      row = walk.loops.back();
+      walk.loops.pop_back();
+    }
+    bool is_whole = walk.dst % 2 == 0 && row.count % 2 == 0 && row.dst_step == 1 &&
+                    (row.src_step == 1 || piece.source.space == plan::Buffer::kConstants);
+    for (map::Loop& loop : walk.loops) {
+      is_whole &= loop.dst_step % 2 == 0 && loop.src_step % 2 == 0;
+      loop = {loop.count, loop.dst_step / 2, loop.src_step / 2};
+    }
+    if (!is_whole) {
+      fail(ErrorKind::kValue, op_, "this moves single values of ", piece.source_dtype, ", but ",
+           chip_.name,
+           " writes whole bytes: rows must be dense, and their lengths, strides and "
+           "places in the result even");
+    }
+    walk.loops.push_back({row.count / 2, 1, row.src_step});
+    walk.dst /= 2;
+    walk.src >>= 1;
+    return walk;
+  }
+
   /// Appends the loop within one cell of the piece, and joins to it a loop that continues it.
   static void add_row(map::Walk& walk, map::Loop row) {
     if (!walk.loops.empty() && walk.loops.back().dst_step == row.count * row.dst_step &&
@@ -59,9 +96,9 @@ class Router {
   }
 
   void add_starts(Route& route, const std::vector<plan::Shift>& shifts) {
-    if (shifts.size() > UINT8_MAX) {
+    if (shifts.size() > kMaxShifts) {
       fail(ErrorKind::kValue, op_, "a chain has ", shifts.size(), " run-time starts, but ",
-           chip_.name, " takes at most ", UINT8_MAX);
+           chip_.name, " takes at most ", kMaxShifts);
     }
     for (const plan::Shift& shift : shifts) {
       const auto bytes = static_cast<std::uint16_t>(DType(shift.kind).size());
@@ -122,10 +159,6 @@ std::vector<Route> make_routes(std::string_view op, const Chip& chip, const plan
   for (const plan::Target& target : pass.targets) {
     if (target.sums()) {
       fail(ErrorKind::kValue, op, "a gradient that sums is not supported on ", chip.name);
-    }
-    if (target.dtype == DType::kFloat4Packed) {
-      fail(ErrorKind::kValue, op, "this moves single values of ", target.dtype, ", but ", chip.name,
-           " moves whole bytes: every offset, length and possible start must be even");
     }
     if (target.dtype.size() == 0) continue;
     for (const plan::Piece& piece : target.pieces) routes.push_back(router.route(target, piece));

@@ -26,7 +26,14 @@ struct Route {
   std::int64_t max_row_cells = kMaxBytes;
   VectorProgram program;
   std::vector<StartTerm> starts;
+  bool starts_count_nibbles = false;
   bool is_idle_in_place = false;
+};
+
+/// Part of a route: its walk, with some loops narrowed and none dropped.
+struct Part {
+  const Route* route;
+  map::Walk walk;
 };
 
 /// The table of addresses holds the workspace, the outputs, and then the inputs.

@@ -6,7 +6,8 @@
 
 // A copy instruction has one loop of bursts, whose addresses must rise. So a tile is a grid of
 // rows, which is loaded along its inner loop and may be stored along its outer one. That lets a
-// reversed loop, which rises on only one side, go in bursts on both.
+// reversed loop, which rises on only one side, go in bursts on both. A side on which the whole grid
+// is evenly spaced moves it in one instruction.
 
 namespace restride::ascend {
 namespace {
@@ -21,12 +22,19 @@ constexpr int kNone = -1;
 
 /// Which loops of a walk span a tile, and how far.
 struct Grid {
-  int inner() const { return load != kNone ? load : store; }
-  int outer() const { return store != inner() ? store : kNone; }
+  bool spans(Along along, int loop) const {
+    return (loop == inner && (along & kAlongInner) != 0) ||
+           (loop == outer && (along & kAlongOuter) != 0);
+  }
 
-  /// The loop along which one instruction makes its bursts.
-  int load = kNone;
-  int store = kNone;
+  std::int64_t tile_of(int loop) const {
+    return loop == inner ? inner_tile : loop == outer ? outer_tile : 1;
+  }
+
+  int inner = kNone;
+  int outer = kNone;
+  Along load = kAlongNeither;
+  Along store = kAlongNeither;
   std::int64_t inner_tile = 1;
   std::int64_t outer_tile = 1;
   double cost = INFINITY;
@@ -59,14 +67,15 @@ class Tiler {
         room / round_up(round_up(row_tile_, row_alignment_) * cell_bytes, kUbBlockBytes);
   }
 
-  /// `walk` is what is outside the row.
-  void append(map::Walk walk, std::vector<unsigned char>& tiling) const {
+  /// Calls `visit(walk, grid)` for each task. `walk` is what is outside the row.
+  template <class Visit>
+  void for_each_task(map::Walk walk, const Visit& visit) const {
     const Grid grid = best_grid(walk.loops);
     const map::Loop* longest =
         std::max_element(walk.loops.begin(), walk.loops.end(),
                          [](const map::Loop& a, const map::Loop& b) { return a.count < b.count; });
     if (longest == walk.loops.end() || !route_.loads() || can_load(longest->src_step)) {
-      return append_task(walk, grid, tiling);
+      return visit(walk, grid);
     }
     // Folded in two, such a loop is a grid by itself: n rows take about 2 sqrt(n) instructions.
     const std::size_t index = longest - walk.loops.begin();
@@ -75,71 +84,21 @@ class Tiler {
     map::Walk folded = walk;
     map::factor(folded, index, side);
     const Grid folded_grid = best_grid(folded.loops);
-    if (2 * folded_grid.cost >= grid.cost) return append_task(walk, grid, tiling);
-    append_task(folded, folded_grid, tiling);
+    if (2 * folded_grid.cost >= grid.cost) return visit(walk, grid);
+    visit(folded, folded_grid);
     if (count % side == 0) return;
     map::narrow(walk, index, count - count % side, count);
-    append(walk, tiling);
+    for_each_task(walk, visit);
   }
 
- private:
-  bool can_load(std::int64_t step) const {
-    const std::int64_t least = chip_.rereads ? 0 : row_tile_ * route_.src_cell_bytes;
-    return step >= least && step <= chip_.max_gap_bytes;
-  }
-
-  bool can_store(std::int64_t step) const {
-    return step >= row_tile_ * route_.dst_cell_bytes && step <= chip_.max_gap_bytes;
-  }
-
-  Grid best_grid(const map::Loops& loops) const {
-    Grid best;
-    for (int load = kNone; load < std::ssize(loops); ++load) {
-      if (load != kNone && !(route_.loads() && can_load(std::abs(loops[load].src_step)))) continue;
-      for (int store = kNone; store < std::ssize(loops); ++store) {
-        if (store != kNone && !can_store(loops[store].dst_step)) continue;
-        if (store != kNone && store == load && loops[load].src_step < 0) continue;
-        try_tiles(loops, {load, store}, best);
-      }
-    }
-    return best;
-  }
-
-  void try_tiles(const map::Loops& loops, Grid grid, Grid& best) const {
-    const auto tile_of = [&](int loop, std::int64_t most) -> std::int64_t {
-      return loop == kNone ? 1 : even_tile(loops[loop].count, std::min(most, chip_.max_bursts));
-    };
-    const std::int64_t largest = tile_of(grid.inner(), rows_per_tile_);
-    for (std::int64_t most = largest; most > 0; most = most * 2 / 3) {
-      grid.inner_tile = tile_of(grid.inner(), most);
-      grid.outer_tile = tile_of(grid.outer(), rows_per_tile_ / grid.inner_tile);
-      grid.cost = cost_of(loops, grid);
-      if (grid.cost < best.cost) best = grid;
-    }
-  }
-
-  static std::int64_t tile_of(const Grid& grid, int loop) {
-    return loop == grid.inner() ? grid.inner_tile : loop == grid.outer() ? grid.outer_tile : 1;
-  }
-
-  /// In bytes, for one tile of the row. A tile that only repeats the last is not loaded again.
-  double cost_of(const map::Loops& loops, const Grid& grid) const {
-    double stores = 1;
-    double loads = route_.loads() ? 1 : 0;
-    double loaded_rows = loads;
-    for (int i = 0; i < std::ssize(loops); ++i) {
-      const std::int64_t tile = tile_of(grid, i);
-      const std::int64_t distinct = loops[i].src_step == 0 ? tile : loops[i].count;
-      stores *= i == grid.store ? ceil_div(loops[i].count, tile) : loops[i].count;
-      loads *= i == grid.load ? ceil_div(distinct, tile) : distinct;
-      loaded_rows *= distinct;
-    }
-    return (loads + stores) * kInstructionBytes + loaded_rows * row_tile_ * route_.src_cell_bytes;
+  double loaded_bytes(const map::Loops& loops, const Grid& grid) const {
+    const std::int64_t cells = row_.src_step == 0 ? row_tile_ : row_.count;
+    return loaded_rows(loops, grid) * static_cast<double>(cells * route_.src_cell_bytes);
   }
 
   void append_task(map::Walk walk, const Grid& grid, std::vector<unsigned char>& tiling) const {
-    if (grid.load != kNone && walk.loops[grid.load].src_step < 0) {
-      map::Loop& loop = walk.loops[grid.load];
+    if (grid.load != kAlongNeither && walk.loops[grid.inner].src_step < 0) {
+      map::Loop& loop = walk.loops[grid.inner];
       walk.src += (loop.count - 1) * loop.src_step;
       walk.dst += (loop.count - 1) * loop.dst_step;
       loop = {loop.count, -loop.dst_step, -loop.src_step};
@@ -162,20 +121,111 @@ class Tiler {
                                .op_count = static_cast<std::uint8_t>(route_.program.ops.size()),
                                .start_count = static_cast<std::uint8_t>(route_.starts.size()),
                                .row_loop = place_of(row),
-                               .inner_loop = place_of(grid.inner()),
-                               .outer_loop = place_of(grid.outer()),
-                               .load_loop = place_of(grid.load),
-                               .store_loop = place_of(grid.store),
+                               .inner_loop = place_of(grid.inner),
+                               .outer_loop = place_of(grid.outer),
+                               .load = grid.load,
+                               .store = grid.store,
                                .result_half = route_.program.result_half,
                                .is_idle_in_place = route_.is_idle_in_place,
-                               .unused = 0});
+                               .starts_count_nibbles = route_.starts_count_nibbles});
     for (const int i : order) {
       const map::Loop& loop = walk.loops[i];
-      append_record(tiling, TaskLoop{loop.count, i == row ? row_tile_ : tile_of(grid, i),
+      append_record(tiling, TaskLoop{loop.count, i == row ? row_tile_ : grid.tile_of(i),
                                      loop.src_step, loop.dst_step});
     }
     for (const VectorOp& op : route_.program.ops) append_record(tiling, op);
     for (const StartTerm& term : route_.starts) append_record(tiling, term);
+  }
+
+ private:
+  bool can_load(std::int64_t step) const {
+    const std::int64_t least = chip_.rereads ? 0 : row_tile_ * route_.src_cell_bytes;
+    return step >= least && step <= chip_.max_gap_bytes;
+  }
+
+  bool can_store(std::int64_t step) const {
+    return step >= row_tile_ * route_.dst_cell_bytes && step <= chip_.max_gap_bytes;
+  }
+
+  /// A load that runs along a reversed loop turns it round, and so reverses it for the store.
+  bool is_possible(const map::Loops& loops, const Grid& grid) const {
+    if (((grid.load | grid.store) & kAlongOuter) != (grid.outer == kNone ? 0 : kAlongOuter)) {
+      return false;
+    }
+    const map::Loop& inner = loops[grid.inner];
+    const map::Loop& outer = loops[grid.outer == kNone ? grid.inner : grid.outer];
+    const bool loads_inner = grid.load != kAlongNeither;
+    if (loads_inner && !(route_.loads() && can_load(std::abs(inner.src_step)))) return false;
+    if (grid.load == kAlongBoth && !continues(outer.src_step, inner.count, inner.src_step)) {
+      return false;
+    }
+    if (grid.store == kAlongNeither) return true;
+    if (grid.store == kAlongOuter) return can_store(outer.dst_step);
+    if (loads_inner && inner.src_step < 0) return false;
+    return can_store(inner.dst_step) &&
+           (grid.store == kAlongInner || continues(outer.dst_step, inner.count, inner.dst_step));
+  }
+
+  bool continues(std::int64_t outer_step, std::int64_t count, std::int64_t inner_step) const {
+    return count <= std::min(rows_per_tile_, chip_.max_bursts) && inner_step >= 0 &&
+           outer_step == count * inner_step;
+  }
+
+  Grid best_grid(const map::Loops& loops) const {
+    Grid best;
+    best.cost = cost_of(loops, best);
+    for (int inner = 0; inner < std::ssize(loops); ++inner) {
+      for (int outer = kNone; outer < std::ssize(loops); ++outer) {
+        if (outer == inner) continue;
+        for (const Along load : {kAlongNeither, kAlongInner, kAlongBoth}) {
+          for (const Along store : {kAlongNeither, kAlongInner, kAlongOuter, kAlongBoth}) {
+            const Grid grid = {inner, outer, load, store};
+            if (is_possible(loops, grid)) try_tiles(loops, grid, best);
+          }
+        }
+      }
+    }
+    return best;
+  }
+
+  void try_tiles(const map::Loops& loops, Grid grid, Grid& best) const {
+    const auto tile_of = [&](int loop, std::int64_t most) -> std::int64_t {
+      return loop == kNone ? 1 : even_tile(loops[loop].count, std::min(most, chip_.max_bursts));
+    };
+    const bool moves_whole_grid = grid.load == kAlongBoth || grid.store == kAlongBoth;
+    const std::int64_t rows =
+        moves_whole_grid ? std::min(rows_per_tile_, chip_.max_bursts) : rows_per_tile_;
+    for (std::int64_t most = tile_of(grid.inner, rows); most > 0; most = most * 2 / 3) {
+      grid.inner_tile = tile_of(grid.inner, most);
+      grid.outer_tile = tile_of(grid.outer, rows / grid.inner_tile);
+      grid.cost = cost_of(loops, grid);
+      if (grid.cost < best.cost) best = grid;
+      if (moves_whole_grid) break;
+    }
+  }
+
+  /// A tile that only repeats the last is not loaded again.
+  static std::int64_t loaded_count(const map::Loops& loops, const Grid& grid, int loop) {
+    return loops[loop].src_step == 0 ? grid.tile_of(loop) : loops[loop].count;
+  }
+
+  double loaded_rows(const map::Loops& loops, const Grid& grid) const {
+    double rows = route_.loads() ? 1 : 0;
+    for (int i = 0; i < std::ssize(loops); ++i) rows *= loaded_count(loops, grid, i);
+    return rows;
+  }
+
+  /// In bytes, for one tile of the row.
+  double cost_of(const map::Loops& loops, const Grid& grid) const {
+    double stores = 1;
+    double loads = route_.loads() ? 1 : 0;
+    for (int i = 0; i < std::ssize(loops); ++i) {
+      const std::int64_t tile = grid.tile_of(i);
+      stores *= ceil_div(loops[i].count, grid.spans(grid.store, i) ? tile : 1);
+      loads *= ceil_div(loaded_count(loops, grid, i), grid.spans(grid.load, i) ? tile : 1);
+    }
+    return (loads + stores) * kInstructionBytes +
+           loaded_rows(loops, grid) * round_up(row_tile_ * route_.src_cell_bytes, kUbBlockBytes);
   }
 
   /// Innermost first, but the loops that repeat a tile come before all others, and of those the
@@ -184,7 +234,7 @@ class Tiler {
     const int row = static_cast<int>(loops.size()) - 1;
     const auto precedence = [&](int i) {
       if (loops[i].src_step != 0) return 2;
-      return i == row || i == grid.inner() || i == grid.outer() ? 1 : 0;
+      return i == row || i == grid.inner || i == grid.outer ? 1 : 0;
     };
     std::vector<int> order;
     for (int turn = 0; turn <= 2; ++turn) {
@@ -203,13 +253,29 @@ class Tiler {
   std::int64_t rows_per_tile_;
 };
 
-}  // namespace
-
-void append_tasks(const Chip& chip, const Part& part, std::vector<unsigned char>& tiling) {
+map::Walk outside_row(const Part& part) {
   map::Walk walk = part.walk;
   walk.loops.pop_back();
   map::tidy(walk);
-  Tiler(chip, *part.route, part.walk.loops.back()).append(walk, tiling);
+  return walk;
+}
+
+}  // namespace
+
+void append_tasks(const Chip& chip, const Part& part, std::vector<unsigned char>& tiling) {
+  const Tiler tiler(chip, *part.route, part.walk.loops.back());
+  tiler.for_each_task(outside_row(part), [&](const map::Walk& walk, const Grid& grid) {
+    tiler.append_task(walk, grid, tiling);
+  });
+}
+
+double loaded_bytes(const Chip& chip, const Part& part) {
+  const Tiler tiler(chip, *part.route, part.walk.loops.back());
+  double bytes = 0;
+  tiler.for_each_task(outside_row(part), [&](const map::Walk& walk, const Grid& grid) {
+    bytes += tiler.loaded_bytes(walk.loops, grid);
+  });
+  return bytes;
 }
 
 }  // namespace restride::ascend

@@ -137,4 +137,15 @@ VectorProgram compile_fill(std::int64_t cell_bytes, std::uint32_t word) {
           .widest_cell_bytes = cell_bytes};
 }
 
+VectorProgram compile_nibble_shift() {
+  // A lane wants the values 1 to 4. Half 0 has 0 to 3, and half 1 has 2 to 5.
+  return {.ops = {{Opcode::kShiftLeft16, 0, 0, 1, 8},
+                  {Opcode::kShiftRight16, 0, 0, 1, 12},
+                  {Opcode::kShiftLeft16, 1, 1, 1, 4},
+                  {Opcode::kOr16, 1, 0, 1, 0}},
+          .uses_both_halves = true,
+          .narrowest_cell_bytes = 1,
+          .widest_cell_bytes = 1};
+}
+
 }  // namespace restride::ascend

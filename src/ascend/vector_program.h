@@ -26,4 +26,7 @@ VectorProgram compile_steps(std::string_view op, const Chip& chip, DType dtype, 
 /// Fills cells of 1, 2 or 4 bytes, such that each 4 bytes are `word`.
 VectorProgram compile_fill(std::int64_t cell_bytes, std::uint32_t word);
 
+/// Gives the bytes that start half a byte into half 0, if half 1 starts a whole byte into it.
+VectorProgram compile_nibble_shift();
+
 }  // namespace restride::ascend
