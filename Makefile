@@ -78,6 +78,7 @@ format: .venv/ready
 # The slow checks. Each installs the Debian packages that only it needs.
 
 SLOW_CHECKS := test-slow test-asan test-asan-python test-tsan test-aarch64 test-clang test-cmake-package test-pip
+SLOW_CHECKS += ascend-check
 .PHONY: test-all $(SLOW_CHECKS) fuzz fuzz-chains bench-cpp
 
 # $(call configure,name,options): makes the build tree build/name, with tests and without Python.
@@ -138,6 +139,13 @@ test-clang: .venv/ready
 	$(call configure,clang,-DCMAKE_CXX_COMPILER=clang++ -DRESTRIDE_WERROR=ON)
 	$(BIN)/cmake --build build/clang
 	$(CTEST) --test-dir build/clang --label-exclude slow
+
+ASCEND_CASES := 2000
+
+ascend-check: $(BUILD)/tests-ready
+	$(BIN)/cmake --build $(BUILD) --target ascend_model_tests ascend_tests ascend_example ascend_counts
+	RESTRIDE_TEST_CASES=$(ASCEND_CASES) $(CTEST) --test-dir $(BUILD) --tests-regex '^ascend'
+	$(BUILD)/tests/ascend/ascend_counts
 
 test-cmake-package: build-cpp
 	tests/package/check_cmake.sh $(BUILD)

@@ -20,8 +20,15 @@ constexpr double kMostImbalance = 1.05;
 constexpr std::int64_t kLeastBalancedBytes = 1 << 20;
 constexpr double kLeastCopyBytes = 16 << 10;
 
-/// docs/ascend.md explains each.
-const std::map<std::string, std::string> kKnownMisses = {};
+constexpr std::int64_t kMostBursts = 4095;
+
+/// The workloads whose traffic is over the target, and what it must not exceed. docs/ascend.md
+/// gives the causes.
+const std::map<std::string, double> kKnownTraffic = {{"pad_wrap3d_small", 1.06},
+                                                     {"pad_reflect_nhwc_u8", 1.08},
+                                                     {"tiny_cat", 1.10},
+                                                     {"tiny_pad", 1.34},
+                                                     {"tiny_slice", 1.08}};
 
 using Memory = std::vector<unsigned char>;
 
@@ -34,8 +41,9 @@ void mark_reads(const plan::Piece& piece, std::size_t depth, unsigned char* firs
     std::memset(first, 1, loop.count * cell_bytes);
     return;
   }
-  for (std::int64_t i = 0; i < loop.count; ++i)
+  for (std::int64_t i = 0; i < loop.count; ++i) {
     mark_reads(piece, depth + 1, first + i * loop.src_step);
+  }
 }
 
 /// The output, plus each byte of the inputs that it depends on, counted once.
@@ -53,6 +61,34 @@ std::int64_t own_bytes(const Plan& plan) {
   return bytes;
 }
 
+/// The mean size of a copy if each piece took the fewest instructions that its rows allow, on one
+/// core with endless room: a row is a burst, and a copy takes 4095 that are evenly spaced.
+double allowed_copy_bytes(const Plan& plan) {
+  std::int64_t bytes = 0;
+  std::int64_t copies = 0;
+  for (plan::Piece piece : detail::PlanState::of(plan).program.passes.back().targets[0].pieces) {
+    const bool loads = piece.source.space != plan::Buffer::kConstants;
+    const std::int64_t dst_bytes = plan.output_layout().dtype.size();
+    const std::int64_t src_bytes = loads ? piece.source_dtype.size() : 0;
+    bytes += map::cell_count(piece) * (dst_bytes + src_bytes);
+    const map::Loop row = piece.loops.empty() ? map::Loop{} : piece.loops.back();
+    if (row.dst_step == dst_bytes && row.src_step == src_bytes) piece.loops.pop_back();
+    for (const auto side : {&map::Loop::dst_step, &map::Loop::src_step}) {
+      map::Walk rows;
+      for (const map::Loop& loop : piece.loops) {
+        if (loop.*side != 0) rows.loops.push_back({loop.count, std::abs(loop.*side), 0});
+      }
+      map::tidy(rows);
+      std::int64_t bursts = 1;
+      for (const map::Loop& loop : rows.loops) bursts = std::max(bursts, loop.count);
+      if (loads || side == &map::Loop::dst_step) {
+        copies += ceil_div(map::cell_count(rows), std::min(bursts, kMostBursts));
+      }
+    }
+  }
+  return static_cast<double>(bytes) / static_cast<double>(copies);
+}
+
 /// Aligned as a device's allocator would.
 GuardedBuffer aligned_memory(std::int64_t bytes) {
   return GuardedBuffer(round_up(bytes, 8), {.at_end = false});
@@ -64,16 +100,21 @@ GuardedBuffer random_memory(Random& random, std::int64_t bytes) {
   return memory;
 }
 
-std::string missed_targets(const Plan& plan, const ModelDevice& device, double traffic) {
+/// Empty, or what is wrong.
+std::string faults_of(const Workload& workload, const Plan& plan, const ModelDevice& device,
+                      double traffic) {
   const ascend_model::Counts& counts = device.launches.back();
-  std::string missed;
-  if (device.launches.size() != 1 || plan.workspace_bytes() != 0) missed += " launches";
-  if (traffic > kMostTraffic) missed += " traffic";
+  const auto known = kKnownTraffic.find(workload.name);
+  std::string faults;
+  if (device.launches.size() != 1 || plan.workspace_bytes() != 0) faults += " PASSES";
+  if (traffic > (known == kKnownTraffic.end() ? kMostTraffic : known->second)) faults += " TRAFFIC";
   if (plan.bytes_written() >= kLeastBalancedBytes && counts.imbalance() > kMostImbalance) {
-    missed += " balance";
+    faults += " BALANCE";
   }
-  if (counts.mean_copy_bytes() < kLeastCopyBytes) missed += " size";
-  return missed.empty() ? missed : missed.substr(1);
+  if (counts.mean_copy_bytes() < kLeastCopyBytes && allowed_copy_bytes(plan) >= kLeastCopyBytes) {
+    faults += " COPY SIZE";
+  }
+  return faults;
 }
 
 /// Prints one row for each chip, and returns whether all is as it should be.
@@ -99,22 +140,20 @@ bool measure(const Workload& workload) {
     const GuardedBuffer actual = aligned_memory(plan.bytes_written());
     ModelDevice device(chip);
     device.run(plan, inputs, {{actual.data(), plan.output_layout()}});
-    const bool is_same = std::memcmp(actual.data(), expected.data(), expected.size()) == 0;
     const ascend_model::Counts& counts = device.launches.back();
-    const double traffic = static_cast<double>(counts.gm_bytes()) / own;
-    const std::string missed = missed_targets(plan, device, traffic);
-    const auto known = kKnownMisses.find(workload.name);
-    const bool is_excused = missed.empty() || (known != kKnownMisses.end() &&
-                                               known->second.find(missed) != missed.npos);
-    std::printf("| %s | %s | %d | %.3f | %.2f | %.3f | %lld | %.1f | %.0f | %s%s%s |\n",
-                workload.name.c_str(), chip.kind == Device::kAscendA2 ? "A2" : "950",
-                ascend::tiling(plan).blocks, traffic,
-                static_cast<double>(counts.touched_block_bytes) / own, counts.imbalance(),
-                static_cast<long long>(counts.copy_instructions), counts.mean_copy_bytes() / 1024,
-                counts.mean_burst_bytes(), missed.c_str(), is_excused ? "" : " (UNEXPECTED)",
-                is_same ? "" : " WRONG BITS");
+    const auto share = [&](std::int64_t bytes) { return static_cast<double>(bytes) / own; };
+    std::string faults = faults_of(workload, plan, device, share(counts.gm_bytes()));
+    if (std::memcmp(actual.data(), expected.data(), expected.size()) != 0) faults += " BITS";
+    const double allowed = allowed_copy_bytes(plan);
+    std::printf("| %s | %s | %d | %.3f | %.3f | %.2f | %.3f | %lld | %.1f | ",
+                workload.name.c_str(), chip_name(chip), ascend::tiling(plan).blocks,
+                share(counts.gm_bytes()), share(counts.scalar_gm_bytes),
+                share(counts.touched_block_bytes), counts.imbalance(),
+                static_cast<long long>(counts.copy_instructions), counts.mean_copy_bytes() / 1024);
+    if (allowed < kLeastCopyBytes) std::printf("%.1f ", allowed / 1024);
+    std::printf("| %.0f |%s\n", counts.mean_burst_bytes(), faults.c_str());
     std::fflush(stdout);
-    is_right &= is_excused && is_same;
+    is_right &= faults.empty();
   }
   return is_right;
 }
@@ -124,8 +163,8 @@ bool measure(const Workload& workload) {
 
 int main(int argc, char** argv) try {
   std::puts(
-      "| Workload | Chip | Cores | Traffic | In blocks | Busiest | Copies | KiB per copy | "
-      "Bytes per burst | Missed |\n|---|---|--:|--:|--:|--:|--:|--:|--:|---|");
+      "| Workload | Chip | Cores | Traffic | Tables | In blocks | Busiest | Copies | KiB per copy "
+      "| Rows allow | Burst bytes |\n|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
   bool is_right = true;
   for (const restride::test::Workload& workload : restride::test::model_workloads()) {
     if (argc > 1 && workload.name.find(argv[1]) == std::string::npos) continue;

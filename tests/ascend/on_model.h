@@ -14,6 +14,10 @@ namespace restride::test {
 inline constexpr std::array<Device, 2> kAscendDevices = {Device{Device::kAscendA2},
                                                          Device{Device::kAscend950}};
 
+inline const char* chip_name(Device device) {
+  return device.kind == Device::kAscendA2 ? "A2" : "950";
+}
+
 /// An Ascend device that is the model, with auto-sync off. A finding is thrown.
 class ModelDevice {
  public:
