@@ -102,7 +102,7 @@ def slice(x: T, starts: Any, stops: Any, axes: Any = None, steps: Any = None) ->
     for name, column in given.items():
         if len(column) != count:
             raise ValueError(
-                f"slice: {name} is {columns[name]!r}, but must have {count} entries like the others"
+                f"slice: {name} is {columns[name]!r}, but must be as long as the others: {count}"
             )
     fields = (given.get(name, [None] * count) for name in ("starts", "stops", "steps"))
     indexes = axis_indexes("slice", given.get("axes", ()), x.ndim)

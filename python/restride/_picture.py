@@ -1,6 +1,6 @@
 """Draws which input fills which part of a plan's output, as SVG.
 
-Each output is shown by one plane: that of the two axes along which the pieces change most.
+Each output is shown by one plane: that of the last two axes along which the pieces change.
 """
 
 import itertools
@@ -18,6 +18,7 @@ _MAX_BANDS = 32
 _PROBES = 128
 _WIDTH, _HEIGHT, _LEFT, _MIN_BAND = 560, 200, 60, 16
 _COLOURS = ("#8ec1e8", "#f6b26b", "#93d0a4", "#e8a0c4", "#f2df7a", "#b7a6e3", "#e89a8e", "#86d3d0")
+_SHADES = (1, 0.6, 0.85, 0.5)  # They tell apart the pieces of one input.
 _OTHER_COLOURS = {"constant": "#dddddd", "workspace": "#aaaaaa"}
 _STRIPES = (
     '<pattern id="restride-stripes" width="7" height="7" patternUnits="userSpaceOnUse" '
@@ -29,9 +30,9 @@ def _text(x: float, y: float, text: object, anchor: str = "start") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(str(text))}</text>'
 
 
-def _box(x: float, y: float, width: float, height: float, fill: str) -> str:
+def _box(x: float, y: float, width: float, height: float, fill: str, opacity: float = 1) -> str:
     place = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
-    return f'<rect {place} fill="{fill}" stroke="#fff"/>'
+    return f'<rect {place} fill="{fill}" fill-opacity="{opacity}" stroke="#fff"/>'
 
 
 def _colour(source: int | str) -> str:
@@ -71,10 +72,12 @@ class _Output:
 
     def plane(self) -> list[int]:
         """At most two axes, in order."""
-        ranked = sorted(
-            range(len(self.shape)),
-            key=lambda axis: (bool(self.cuts(axis, {})), self.shape[axis] > 1, axis),
-        )
+        corner = {axis: extent - 1 for axis, extent in enumerate(self.shape)}
+
+        def interest(axis: int) -> tuple[bool, bool, int]:
+            return bool(self.cuts(axis, {}) or self.cuts(axis, corner)), self.shape[axis] > 1, axis
+
+        ranked = sorted(range(len(self.shape)), key=interest)
         return sorted(ranked[-2:])
 
     def edges(self, axis: int, other: int | None) -> list[int]:
@@ -127,7 +130,7 @@ def _panel(output: _Output, title: str, top: float, used: set[Origin]) -> tuple[
         source, piece, changed = origin = output.origin(position)
         used.add(origin)
         x, y, width, height = xs[j], ys[i], xs[j + 1] - xs[j], ys[i + 1] - ys[i]
-        parts.append(_box(x, y, width, height, _colour(source)))
+        parts.append(_box(x, y, width, height, _colour(source), _SHADES[piece % len(_SHADES)]))
         if changed:
             parts.append(_box(x, y, width, height, "url(#restride-stripes)"))
         if width >= 7.5 * len(str(piece)):

@@ -41,7 +41,7 @@ _REFUSED_METHODS = {
     "complex": "complex(x)",
     "index": "an array used as an integer",
     "array": "np.array(x), or another call that needs an array's values,",
-    "dlpack": "from_dlpack(x)",
+    **dict.fromkeys(("dlpack", "dlpack_device"), "torch.as_tensor(x) or from_dlpack(x)"),
     "reduce_ex": "copying or pickling an array",
 }
 

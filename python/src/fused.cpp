@@ -240,6 +240,13 @@ class Function {
       } else if (is_instance(value, partial_type)) {
         append_bound(nb::getattr(value, "func"), nb::tuple(nb::getattr(value, "args")), budget);
         append_item(nb::getattr(value, "keywords"), budget);
+      } else if (is_tensor(value)) {  // It may lend its dtype, or serve as a slice's bound.
+        key_.append_by_identity(value);
+        for (const char* name : {"_version", "dtype", "device", "shape"}) {
+          append(nb::getattr(value, name, nb::none()));
+        }
+      } else if (std::string_view(Py_TYPE(object)->tp_name) == "torch.device") {
+        key_.append_by_equality(value);  // Each read of `.device` makes a new one.
       } else {
         append_callable(value, {});
       }

@@ -120,7 +120,10 @@ def test_under_torch_compile(backend):
         torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (result, expected)))
 
 
-@pytest.mark.parametrize("imports", ["restride as rs, torch", "torch, restride as rs"])
+@pytest.mark.parametrize(
+    "imports",
+    ["restride as rs, torch", pytest.param("torch, restride as rs", marks=pytest.mark.slow)],
+)
 def test_either_import_order_and_data_loader_workers(imports):
     run_python(f"""
         import {imports}

@@ -171,6 +171,52 @@ def test_random_chains_equal_pytorch(first_seed):
             assert torch.allclose(result, expected, rtol=1e-14, atol=0), source
 
 
+def test_a_change_to_a_tensor_that_serves_as_a_number_retraces():
+    start = torch.tensor(1)
+    tail = rs.fuse(lambda x: x[start:])
+    assert tail(torch.arange(3)).tolist() == [1, 2]
+    start.add_(1)
+    assert tail(torch.arange(3)).tolist() == [2]
+
+
+def test_a_fused_forward_sees_a_tensor_and_its_modules_attributes():
+    class Shift(torch.nn.Module):
+        @rs.fuse
+        def forward(self, x):
+            assert isinstance(x, torch.Tensor)
+            assert torch.is_tensor(x)
+            return x.roll(self.shift, 0).type_as(self.weight)
+
+    module = Shift()
+    module.weight = torch.nn.Parameter(torch.ones(1))
+    for module.shift, dtype in (1, torch.float32), (2, torch.float32), (2, torch.float64):
+        x = torch.arange(4)
+        assert_same(module.to(dtype)(x), x.roll(module.shift).to(dtype))
+    module(x)
+    assert Shift.forward._cache_size() == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("x * 2", "x * y"),
+        ("torch.ones(2) + x", "x + y"),
+        ("F.relu(x)", "relu"),
+        ("torch.as_tensor(x)", "as_tensor"),
+        ("x.sum()", "Tensor.sum"),
+        ("x.is_contiguous()", "is_contiguous"),
+        ("x[torch.tensor([0])]", "indexing"),
+        ("x.view(torch.int32)", "view(dtype)"),
+        ("x.to('meta')", "meta"),
+        ("x.clone(memory_format=torch.channels_last)", "channels_last"),
+        ("torch.cat([x], out=x)", "out="),
+    ],
+)
+def test_what_cannot_be_traced_is_named(text, named):
+    with refuses(TypeError, "fuse", named, "cannot be traced"):
+        rs.fuse(eval(f"lambda x: {text}", {"torch": torch, "F": F}))(torch.ones(2))
+
+
 def test_out_is_written_in_place_and_its_version_rises():
     grid = torch.arange(25.0).reshape(5, 5)
     expected = F.pad(grid[None, 1:-1, 1:-1], (1, 1, 1, 1), "circular")[0]

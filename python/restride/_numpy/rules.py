@@ -42,6 +42,8 @@ class NumPyRules(Rules):
             raise TypeError(f"{op}: dtype is {given!r}, but must be a NumPy dtype") from None
         if dtype.hasobject or dtype.shape:
             raise TypeError(f"{op}: dtype is {dtype}, but must describe one cell of plain bytes")
+        if dtype.kind in "Mm" and source.kind in "SU" and np.datetime_data(dtype)[0] == "generic":
+            raise TypeError(f"{op}: dtype is {dtype}, but must have a unit to be read from text")
         # A string or a time may leave its length or unit to the source.
         return np.empty(0, source).astype(dtype).dtype if dtype.kind in "SUVMm" else dtype
 

@@ -69,7 +69,7 @@ class TorchRules(Rules):
         return _core.abs(x, x.dtype.to_real())
 
     def constant(self, value: Any, dtype: Any) -> Constant:
-        if getattr(value, "requires_grad", False):
+        if isinstance(value, torch.Tensor) and value.requires_grad:
             raise TypeError("pad: the constant requires a gradient, but must be a plain number")
         if isinstance(value, (torch.Tensor, np.generic, np.ndarray)):
             value = value.item()
