@@ -75,7 +75,7 @@ def test_the_log_names_the_place_the_steps_and_the_result(taken, caplog):
     ("function", "chains"),
     [
         (by_halves, ["chunk, getitem, getitem, neg, stack"]),
-        (lambda x: F.pad(x, (1, 2, 2, 1), "circular").abs(), ["pad, abs"]),
+        (lambda x: F.pad(x, (1, 2, 2, 1), "circular").neg(), ["pad, neg"]),
         (lambda x: F.pixel_shuffle(x, 2).mT.reshape(2, -1), ["pixel_shuffle, mT, reshape"]),
         (lambda x: x[:, None].expand(2, 3, 4, 3, 3).reshape(6, -1), ["getitem, expand, reshape"]),
         (lambda x: x.flip(0).contiguous(memory_format=torch.channels_last), ["flip, contiguous"]),
@@ -154,10 +154,23 @@ def test_writes_are_seen_in_order_even_through_an_alias(taken, function):
 def test_a_write_to_an_input_after_the_chain_leaves_its_gradient_alone(taken):
     def function(x):
         y = x * 2
-        rotated = rotate_half(y)
-        return rotated, y.zero_()
+        magnitudes = rotate_half(y).mul_(3).flip(0).abs()
+        return magnitudes, y.flip(0).abs(), y.zero_()
 
     check(function, numbers(2, 4).requires_grad_())
+    assert taken() == ["getitem, neg, getitem, cat", "flip", "flip"]
+
+
+def test_inference_mode(taken):
+    with torch.inference_mode():
+        check(lambda x: rotate_half(x).abs(), numbers(2, 4))
+    assert taken() == ["getitem, neg, getitem, cat, abs"]
+
+
+def test_sizes_that_depend_on_values_are_left_to_pytorch(taken):
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        check(lambda x: (x[x > 0].flip(0), x.flip(0)), numbers(9))
+    assert taken() == ["flip"]
 
 
 def test_no_grad_ends_a_chain(taken):

@@ -7,6 +7,7 @@ runs as Python, so every other operator, and autograd, behaves exactly as it doe
 import logging
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -67,5 +68,8 @@ def _summary(chain: Chain) -> str:
 
 
 def _place(node: Node) -> str:
-    frames = re.findall(r'File "(?:.*/)?(.*)", line (\d+), in (.*)', node.stack_trace or "")
-    return "{}:{} in {}".format(*frames[-1]) if frames else node.name
+    frames = re.findall(r'File "(.*)", line (\d+), in (.*)', node.stack_trace or "")
+    for path, line, function in reversed(frames):
+        if path != torch.nn.functional.__file__:  # The caller of F.pad says more.
+            return f"{Path(path).name}:{line} in {function}"
+    return node.name

@@ -61,7 +61,9 @@ def _moves(graph: Graph) -> set[Node]:
         if nodes.picks_from_tuple(node):
             is_move = nodes.operands(node)[0] in moves
         else:
-            is_move = nodes.has_same_values(node) and can_trace(node)
+            is_move = (
+                nodes.has_same_values(node) and not nodes.saves_operand(node) and can_trace(node)
+            )
         if is_move:
             moves.add(node)
     return moves

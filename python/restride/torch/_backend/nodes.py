@@ -124,6 +124,11 @@ def _casts_alike(source: torch.dtype, target: torch.dtype) -> bool:
     return source == target or (source in _INTEGERS and target in _INTEGERS | _FLOATS)
 
 
+def saves_operand(node: Node) -> bool:
+    """For its gradient. A chain would save its own input instead, which may be written later."""
+    return name_of(node) in ("abs", "absolute") and example(node).requires_grad
+
+
 def storage_of(tensor: torch.Tensor) -> int:
     return int(tensor.untyped_storage()._cdata)
 
