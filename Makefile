@@ -155,7 +155,7 @@ test-pip: .venv/ready
 
 # Measurements. docs/benchmark.md lists what ARGS may hold.
 
-.PHONY: bench sweep
+.PHONY: bench sweep bench-torch
 
 .venv/bench-ready: .venv/ready
 	$(call install,bench)
@@ -164,6 +164,9 @@ test-pip: .venv/ready
 bench sweep: build .venv/bench-ready
 	$(BIN)/cmake --build $(BUILD) --target benchmark_native
 	$(BIN)/python -m benchmarks $@ $(ARGS)
+
+bench-torch: build .venv/bench-ready
+	$(BIN)/python -m benchmarks.pytorch $(ARGS)
 
 # Other tools.
 

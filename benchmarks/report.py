@@ -12,7 +12,7 @@ _WORST_COUNT = 15
 _FORMS = ("plain", "into")
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: set[int]) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: set[int]) -> str:
     """Padded, so that it also reads well in a terminal."""
     lines = [header, *rows]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
@@ -63,7 +63,7 @@ def _main_table(results: Results) -> str:
             yield f"{TITLES[peer]} {_microseconds(case.seconds(peer, form))}" if peer else "-"
             yield _ratio(case.speed_up(form))
 
-    return _table(header, [list(row(case)) for case in results.cases], {0})
+    return table(header, [list(row(case)) for case in results.cases], {0})
 
 
 def _peer_table(results: Results) -> str:
@@ -72,7 +72,7 @@ def _peer_table(results: Results) -> str:
 
     contenders = [RESTRIDE, *results.peers]
     rows = [[case.name, *(cell(case, c) for c in contenders)] for case in results.cases]
-    return _table(["Case", *(TITLES[c] for c in contenders)], rows, {0})
+    return table(["Case", *(TITLES[c] for c in contenders)], rows, {0})
 
 
 def problems(cases: Iterable[CaseResult]) -> Iterator[str]:
@@ -85,9 +85,7 @@ def problems(cases: Iterable[CaseResult]) -> Iterator[str]:
 
 def _verdict_table(verdicts: Iterable[Verdict]) -> str:
     rows = [[v.measure, v.target, v.measured, "yes" if v.met else "NO"] for v in verdicts]
-    return _table(
-        ["Measure (means are geometric)", "Target", "Measured", "Met"], rows, {0, 1, 2, 3}
-    )
+    return table(["Measure (means are geometric)", "Target", "Measured", "Met"], rows, {0, 1, 2, 3})
 
 
 def _workload_sections(results: Results) -> Iterator[str]:
@@ -110,7 +108,7 @@ def _case_list(cases: Sequence[CaseResult]) -> str:
         ]
         for case in cases[:_WORST_COUNT]
     ]
-    return _table(["Case", "Output", "Efficiency", "Speed-up, into", "Expression"], rows, {0, 4})
+    return table(["Case", "Output", "Efficiency", "Speed-up, into", "Expression"], rows, {0, 4})
 
 
 def _sweep_sections(results: Results) -> Iterator[str]:
@@ -122,7 +120,7 @@ def _sweep_sections(results: Results) -> Iterator[str]:
         [kind, str(len(values)), f"{geometric_mean(values):.0%}", f"{min(values):.0%}"]
         for kind, values in sorted(kinds.items(), key=lambda item: geometric_mean(item[1]))
     ]
-    yield from ("Efficiency from 1 MiB:", _table(["Kind", "Cases", "Mean", "Worst"], rows, {0}))
+    yield from ("Efficiency from 1 MiB:", table(["Kind", "Cases", "Mean", "Worst"], rows, {0}))
     yield from ("The least efficient cases from 1 MiB:", _case_list(large))
     if lost := [case for case in results.cases if (case.speed_up("into") or 1) < 1]:
         lost.sort(key=lambda case: case.speed_up("into") or 1)

@@ -1,0 +1,1 @@
+"""restride inside a PyTorch process: tensors, gradients and whole models."""
