@@ -1,6 +1,8 @@
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/dev
 export PATH := $(BIN):$(PATH)
+# Several tests import PyTorch in a new process, which would compile its source anew each time.
+unexport PYTHONDONTWRITEBYTECODE
 
 # $(call install,groups): adds dependency groups of pyproject.toml to the environment.
 install = $(BIN)/uv pip install --quiet --python $(BIN)/python $(addprefix --group ,$(1))
@@ -155,7 +157,7 @@ test-pip: .venv/ready
 
 # Measurements. docs/benchmark.md lists what ARGS may hold.
 
-.PHONY: bench sweep bench-torch
+.PHONY: bench sweep bench-torch bench-halo
 
 .venv/bench-ready: .venv/ready
 	$(call install,bench)
@@ -167,6 +169,9 @@ bench sweep: build .venv/bench-ready
 
 bench-torch: build .venv/bench-ready
 	$(BIN)/python -m benchmarks.pytorch $(ARGS)
+
+bench-halo: build
+	$(BIN)/torchrun --standalone --local-addr=127.0.0.1 --nproc-per-node=2 -m benchmarks.halo
 
 # Other tools.
 

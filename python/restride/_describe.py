@@ -131,7 +131,7 @@ def fixed_window(x: T, starts: Any, sizes: Any) -> T:
     return _core.slice(x, slices, ())
 
 
-def _pad_widths(pad_width: Any, rank: int) -> list[tuple[int, int]]:
+def pad_widths(pad_width: Any, rank: int) -> list[tuple[int, int]]:
     if isinstance(pad_width, dict):
         given = [(0, 0)] * rank
         for axis, width in pad_width.items():
@@ -148,7 +148,7 @@ def _pad_widths(pad_width: Any, rank: int) -> list[tuple[int, int]]:
 def pad(x: T, pad_width: Any, mode: Any = "constant", constant_values: Any = None) -> T:
     if not isinstance(mode, str) or mode not in PAD_MODES:
         raise ValueError(f"pad: mode is {mode!r}, but must be one of {', '.join(PAD_MODES)}")
-    widths = _pad_widths(pad_width, x.ndim)
+    widths = pad_widths(pad_width, x.ndim)
     rules, dtype = x._rules, x.dtype
     if constant_values is None:
         constants = rules.default_constants(dtype) if mode == "constant" else []

@@ -209,6 +209,10 @@ void bind_program(nb::module_& module) {
   nb::class_<Program>(module, "Program")
       .def_prop_ro("plan", [](const Program& program) { return program.plan; })
       .def_ro("dtypes", &Program::dtypes)
+      .def_prop_ro("gradient",
+                   [](const Program& program) {
+                     return program.gradient.is_valid() ? program.gradient : nb::none();
+                   })
       .def_prop_ro("is_single", [](const Program& program) { return !program.pack.is_valid(); })
       .def_prop_ro("stages", [](const Program& program) {
         nb::list stages;

@@ -1,5 +1,6 @@
 """restride under PyTorch's names and conventions."""
 
 from ._functional import cat, pad
+from ._halo import halo
 
-__all__ = ["cat", "pad"]
+__all__ = ["cat", "halo", "pad"]
