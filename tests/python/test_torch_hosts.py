@@ -126,7 +126,7 @@ def test_under_torch_compile(backend):
 )
 def test_either_import_order_and_data_loader_workers(imports):
     run_python(f"""
-        import {imports}
+        import re, {imports}
 
         threads = torch.get_num_threads()
         rs.set_num_threads(threads + 1)
@@ -134,7 +134,7 @@ def test_either_import_order_and_data_loader_workers(imports):
         assert torch.equal(rs.neg(x * 2), x * -2)
         assert torch.get_num_threads() == threads
         with open("/proc/self/maps") as maps:
-            runtimes = {{line.split()[-1] for line in maps if "libgomp" in line}}
+            runtimes = {{line.split()[-1] for line in maps if re.search("lib[gi]?omp", line)}}
         assert len(runtimes) == 1, runtimes
 
         loader = torch.utils.data.DataLoader(
