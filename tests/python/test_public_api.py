@@ -40,6 +40,7 @@ OTHERS = """
 """
 TORCH = """
     cat(tensors, dim=0, *, out=None)
+    halo(x, pad_width, mode='wrap', *, constant_values=None, out=None)
     pad(input, pad, mode='constant', value=None)
 """
 
