@@ -22,10 +22,12 @@ add_library(restride_objects OBJECT
   core/layout.cpp
   core/steps.cpp
   cpu/backend.cpp
+  cpu/block_builder.cpp
   cpu/divide.cpp
   cpu/execute.cpp
   cpu/groups.cpp
   cpu/kernel_set.cpp
+  cpu/matrix.cpp
   cpu/moves.cpp
   cpu/nibbles.cpp
   cpu/part.cpp

@@ -16,8 +16,6 @@
 namespace restride::cpu {
 namespace {
 
-/// A block and its source fill an L1 cache.
-constexpr std::int64_t kBlockBytes = 16 << 10;
 /// A staged block is read and then written. The shorter, the more those overlap in the core.
 constexpr std::int64_t kStagedBlockBytes = 2 << 10;
 /// For one long row that is streamed as it is, with a partial line at either end.
@@ -25,8 +23,12 @@ constexpr std::int64_t kStreamedBlockBytes = 128 << 10;
 /// Parts whose sources begin this near to each other are read together.
 constexpr std::int64_t kPeerDistance = 4096;
 constexpr std::int64_t kTileBytes = 16 << 10;
-/// What a move should write, to pay for its call.
-constexpr std::int64_t kMoveBytes = 1 << 10;
+constexpr std::int64_t kStreamedTileBytes = 32 << 10;
+
+/// Streamed tiles are this much wider than tall, for fewer partial lines.
+constexpr std::int64_t kStreamedTileAspect = 4;
+
+/// What each move of a staged block should write, to pay for its call.
 constexpr std::int64_t kStagedMoveBytes = 512;
 /// A period of more parts than this is split into panels: fewer parts, by more rows.
 constexpr std::int64_t kMaxPanelParts = 32;
@@ -65,6 +67,7 @@ class Divider {
       traffic = size_sum(traffic, traffic_of(target));
     }
     schedule_.streams = traffic >= streaming_threshold();
+    schedule_.crowds_cache = traffic >= streaming_threshold() * 2 / 3;
     schedule_.families.resize(pieces);
     schedule_.moves.reserve(pieces);
 
@@ -122,47 +125,65 @@ class Divider {
 
   bool add_tiled(Part& part) {
     if (weight_of({&part, 1}, 0) <= kTileBytes) return false;
-    const std::optional<Dims> tile = tile_of(part, kTileBytes / cell_weight(part));
+    const std::optional<Dims> tile =
+        schedule_.streams
+            ? tile_of(part, kStreamedTileBytes / cell_weight(part), kStreamedTileAspect)
+            : tile_of(part, kTileBytes / cell_weight(part), 1);
     if (tile) add_tiles(std::move(part), *tile);
     return tile.has_value();
   }
 
-  /// The innermost loop that the tile cuts is left to the group. What another leaves over becomes
-  /// a group of its own.
-  void add_tiles(Part part, Dims tile) {
-    std::size_t innermost = tile.size();
-    while (innermost > 0 && tile[innermost - 1] >= part.loops[innermost - 1].count) --innermost;
-    map::Loops shared;
+  /// Tiles follow each other in the order of the source, unless their stores would then evict each
+  /// other. Returns the loop that goes fastest, or null for a single tile.
+  const map::Loop* fastest_loop(const Part& part, const Dims& tile) const {
+    const map::Loop* innermost = nullptr;
+    const map::Loop* nearest = nullptr;
+    for (std::size_t i = 0; i < tile.size(); ++i) {
+      const map::Loop& loop = part.loops[i];
+      if (tile[i] >= loop.count) continue;
+      innermost = &loop;
+      if (loop.src_step != 0 &&
+          (nearest == nullptr || std::abs(loop.src_step) < std::abs(nearest->src_step)))
+        nearest = &loop;
+    }
+    return nearest == nullptr || (aliases(nearest->dst_step) && !schedule_.streams) ? innermost
+                                                                                    : nearest;
+  }
+
+  /// The group cuts the fastest loop. What another leaves over becomes a group of its own.
+  void add_tiles(Part part, const Dims& tile) {
+    const map::Loop* const fastest = fastest_loop(part, tile);
+    if (fastest == nullptr) {
+      map::tidy(part);
+      return add_group(schedule_, program_, {&part, 1}, 0, 1);
+    }
+    map::Loops loops;
     map::Loops own;
     for (std::size_t i = 0; i < tile.size(); ++i) {
-      const map::Loop loop = part.loops[i];
-      if (i + 1 == innermost) {
-        shared.push_back(loop);
-        continue;
-      }
+      map::Loop& loop = part.loops[i];
+      if (&loop == fastest) continue;
       const std::int64_t turns = std::min(tile[i], loop.count);
       if (const std::int64_t left = loop.count % turns; left > 0) {
+        loop.count -= left;
         Part rest = part;
-        rest.dst += (loop.count - left) * loop.dst_step;
-        rest.src += (loop.count - left) * loop.src_step;
+        rest.dst += loop.count * loop.dst_step;
+        rest.src += loop.count * loop.src_step;
         rest.loops[i].count = left;
-        part.loops[i].count -= left;
         add_tiles(std::move(rest), tile);
       }
-      if (loop.count / turns > 1)
-        shared.push_back({loop.count / turns, turns * loop.dst_step, turns * loop.src_step});
+      loops.push_back({loop.count / turns, turns * loop.dst_step, turns * loop.src_step});
       own.push_back({turns, loop.dst_step, loop.src_step});
     }
-    const std::size_t depth = shared.size();
-    part.loops = std::move(shared);
-    for (const map::Loop& loop : own) part.loops.push_back(loop);
-    if (depth == 0) map::tidy(part);
-    add_group(schedule_, program_, {&part, 1}, depth, innermost > 0 ? tile[innermost - 1] : 1);
+    loops.push_back(*fastest);
+    const std::size_t depth = loops.size();
+    const std::int64_t per_block = tile[fastest - part.loops.begin()];
+    for (const map::Loop& loop : own) loops.push_back(loop);
+    part.loops = std::move(loops);
+    add_group(schedule_, program_, {&part, 1}, depth, per_block);
   }
 
   /// The parts are sorted by destination and share `depth` loops.
   void divide(Parts parts, std::size_t depth) {
-    const std::int64_t limit = depth == 0 ? kBlockBytes : kMaxBlockBytes;
     const bool splits_in_panels = depth > 0 && std::ssize(parts) > 2 * kMaxPanelParts;
     Parts bunch;
     std::int64_t bunch_weight = 0;
@@ -176,8 +197,8 @@ class Divider {
       const std::int64_t weight = weight_of(cluster, depth);
       const bool panel_is_full =
           splits_in_panels && std::ssize(bunch) >= kMaxPanelParts && bunch_weight >= kMinPanelBytes;
-      if (bunch_weight + weight > limit || panel_is_full) add_bunch();
-      if (weight <= limit) {
+      if (bunch_weight + weight > kBlockBytes || panel_is_full) add_bunch();
+      if (weight <= kBlockBytes) {
         bunch = {cluster.data() - bunch.size(), bunch.size() + cluster.size()};
         bunch_weight += weight;
         continue;
@@ -248,12 +269,11 @@ class Divider {
     const Part& first = parts[0];
     const bool is_dense =
         depth > 0 && dense_period(parts, depth).size() == first.loops[depth - 1].dst_step;
-    if (!schedule_.streams || !is_dense)
-      return std::clamp(count * kMoveBytes, kBlockBytes, kMaxBlockBytes);
+    if (!schedule_.streams || !is_dense) return kBlockBytes;
     const bool is_one_row = count == 1 && !first.needs_stages() &&
-                            run_of(first).cells * first.dst_cell_bytes >= kMaxBlockBytes;
+                            run_of(first).cells * first.dst_cell_bytes >= kBlockBytes;
     return is_one_row ? kStreamedBlockBytes
-                      : std::clamp(count * kStagedMoveBytes, kStagedBlockBytes, kMaxBlockBytes);
+                      : std::clamp(count * kStagedMoveBytes, kStagedBlockBytes, kBlockBytes);
   }
 
   const plan::Program& program_;

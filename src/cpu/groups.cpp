@@ -14,6 +14,7 @@ constexpr std::int64_t kCallCost = 128;
 /// cost less than staging does.
 constexpr std::int64_t kMinUnstagedRowBytes = 16 << 10;
 /// How far ahead of a staged block its source is fetched.
+
 constexpr std::int64_t kPrefetchBytes = 3 << 10;
 constexpr std::int64_t kMaxPrefetchedRanges = 64;
 
@@ -55,7 +56,7 @@ class GroupPlanner {
         first_number_(schedule.numbers.size()) {}
 
   void add(Parts parts) {
-    Group group = {.counts = {index_of(schedule_.numbers), 0},
+    Group group = {.counts = {next_index(schedule_.numbers), 0},
                    .full = {},
                    .last = {},
                    .start = {},
@@ -94,11 +95,6 @@ class GroupPlanner {
   }
 
  private:
-  template <class List>
-  static std::uint32_t index_of(const List& list) {
-    return static_cast<std::uint32_t>(list.size());
-  }
-
   std::int64_t turns_per_step(std::size_t loop) const {
     return loop + 1 == depth_ ? per_block_ : 1;
   }
@@ -119,6 +115,11 @@ class GroupPlanner {
     return added;
   }
 
+  /// How far a base moves from one block to the next.
+  std::int64_t block_step(const Base& base) const {
+    return schedule_.numbers[base.steps + kept_loops_.size() - 1];
+  }
+
   void keep_one_block(Parts parts, std::int64_t turns) const {
     if (depth_ == 0) return;
     for (Part& part : parts) {
@@ -134,8 +135,7 @@ class GroupPlanner {
              !part.needs_stages();
     };
     const std::int64_t bytes = dense_period(block, 0).size();
-    return bytes > 2 * kMaxBlockBytes || std::all_of(block.begin(), block.end(), is_long) ? 0
-                                                                                          : bytes;
+    return bytes > 2 * kBlockBytes || std::all_of(block.begin(), block.end(), is_long) ? 0 : bytes;
   }
 
   Block add_block(Parts block) {
@@ -144,8 +144,13 @@ class GroupPlanner {
     if (staged > 0) {
       for (const Part& part : block) schedule_.families[part.piece] |= kStreamed;
     }
-    const Stores stores = schedule_.streams && staged == 0 ? Stores::kStreamed : Stores::kCached;
-    return {add_moves(schedule_, block, stores, program_.constants), staged};
+    BlockOptions options = {
+        .constants = program_.constants, .streams = schedule_.streams, .is_staged = staged > 0};
+    if (schedule_.crowds_cache && staged == 0 && block.size() == 1 && !kept_loops_.empty()) {
+      options.next_src = block_step(block[0].from);
+      options.next_dst = block_step(block[0].to);
+    }
+    return {add_moves(schedule_, block, options), staged};
   }
 
   Entries add_prefetches(Parts block) {
@@ -165,8 +170,7 @@ class GroupPlanner {
       if (std::ssize(ranges) < kMaxPrefetchedRanges) ranges.push_back({base, offsets});
     };
     for (Part part : block) {
-      if (part.is_constant() || schedule_.numbers[part.from.steps + kept_loops_.size() - 1] == 0)
-        continue;
+      if (part.is_constant() || block_step(part.from) == 0) continue;
       // The loop with the longest step, if it skips lines, makes one range per turn.
       const auto nearer = [](const map::Loop& a, const map::Loop& b) {
         return std::abs(a.src_step) < std::abs(b.src_step);
@@ -187,10 +191,9 @@ class GroupPlanner {
                   map::src_footprint(part, part.src_cell_bytes).shifted(i * far.src_step));
     }
     const std::int64_t blocks_ahead = ceil_div(kPrefetchBytes, staged_bytes(block));
-    const Entries entries = {index_of(schedule_.prefetches), index_of(ranges)};
+    const Entries entries = {next_index(schedule_.prefetches), next_index(ranges)};
     for (const auto& [base, offsets] : ranges) {
-      const std::int64_t next =
-          schedule_.numbers[base.steps + kept_loops_.size() - 1] * blocks_ahead;
+      const std::int64_t next = block_step(base) * blocks_ahead;
       schedule_.prefetches.push_back(
           {{base, offsets.lo + next}, ceil_div(offsets.size(), kCacheLineBytes) + 1});
     }

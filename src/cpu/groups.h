@@ -12,7 +12,7 @@ namespace restride::cpu {
 void add_group(Schedule& schedule, const plan::Program& program, Parts parts, std::size_t depth,
                std::int64_t per_block);
 
-/// No larger block is built in scratch memory: with its source, it would not fit an L1 cache.
-inline constexpr std::int64_t kMaxBlockBytes = 32 << 10;
+/// About an L1 cache. Measured: half as much loses 5 to 10% to the calls, and more gains nothing.
+inline constexpr std::int64_t kBlockBytes = 32 << 10;
 
 }  // namespace restride::cpu

@@ -1,12 +1,14 @@
 #include "cpu/moves.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <utility>
 
+#include "cpu/block_builder.h"
 #include "cpu/kernel_set.h"
+#include "cpu/matrix.h"
 #include "cpu/shuffles.h"
+#include "cpu/tiles.h"
 
 // Each kernel does one thing. A part that needs several takes a detour through scratch memory for
 // each, so the kernels number layouts plus casts, and not their product.
@@ -15,79 +17,91 @@ namespace restride::cpu {
 namespace {
 
 /// Less work than this is done before a shuffle's table is made.
-constexpr double kMinShuffledCycles = 96;
+constexpr std::int64_t kMinShuffledCycles = 96;
 /// Rows that store this much per cycle keep up with the L2 cache, and a shuffle gains nothing.
 constexpr std::int64_t kFastRowsBytesPerCycle = 20;
-/// What it costs to gather and transpose a byte.
-constexpr double kPanelCyclesPerByte = 0.16;
+/// What it costs to gather and transpose one vector of a panel.
+constexpr std::int64_t kPanelCyclesPerVector = 5;
 /// A conversion kernel's vectorised loop pays from here.
 constexpr std::int64_t kMinConvertedRowCells = 64;
 /// In shorter rows, the partial lines at both ends cost more than streaming saves.
-constexpr std::int64_t kMinStreamedRowBytes = 512;
-/// Rows at multiples of this fall in so few sets of the L1 cache that they evict each other.
-constexpr std::int64_t kAliasingStep = 1024;
+constexpr std::int64_t kMinStreamedRowBytes = 256;
 
-/// An inner loop that is shorter gives its place to the longest.
-constexpr std::int64_t kShortLoop = 8;
+/// A pattern that fits no register is worth doubling from this many repeats.
+constexpr std::int64_t kMinDoubledRepeats = 64;
 
-bool is_register_width(std::int64_t bytes) {
-  return std::has_single_bit<std::uint64_t>(bytes) && bytes <= kLaneBytes;
+using Repeats = BlockBuilder::Repeats;
+
+/// Tidies a part that needs at most masks, and makes each of its runs one cell.
+void widen(Part& part) {
+  map::tidy(part);
+  const Run run = run_of(part);
+  part.loops.resize(run.outer_loops);
+  part.dst_cell_bytes = part.src_cell_bytes *= run.cells;
 }
 
-/// The loop around a part's run, or one of a single turn.
-map::Loop loop_around(const Part& part, Run run) {
-  return run.outer_loops > 0 ? part.loops[run.outer_loops - 1] : map::Loop{1, 0, 0};
+/// Whether a widened part repeats its cell along a row, often enough to hold it and store.
+bool is_fill(const Part& part) {
+  if (part.conversion != nullptr || part.loops.empty()) return false;
+  const std::int64_t cell = part.dst_cell_bytes;
+  const map::Loop& row = part.loops.back();
+  return row.src_step == 0 && row.dst_step == cell &&
+         (is_register_width(cell) || (cell < kCacheLineBytes && row.count >= kMinDoubledRepeats));
 }
 
-/// Whether the part repeats its run along a row, often enough to hold it and store.
-bool is_fill(const Part& part, Run run) {
-  const std::int64_t bytes = run.cells * part.dst_cell_bytes;
-  const map::Loop loop = loop_around(part, run);
-  return part.conversion == nullptr && loop.src_step == 0 && loop.dst_step == bytes &&
-         (is_register_width(bytes) || (bytes < kCacheLineBytes && loop.count >= 64));
-}
-
-/// About one per store.
-double cycles_as_rows(Parts parts) {
-  double cycles = 0;
-  for (Part part : parts) {
-    map::tidy(part);
-    const Run run = run_of(part);
-    const bool fills = is_fill(part, run);
-    const std::int64_t cells = run.cells * (fills ? loop_around(part, run).count : 1);
-    const std::int64_t bytes = cells * part.dst_cell_bytes;
-    const std::int64_t stores =
-        is_register_width(bytes) ? 1
-                                 : std::max<std::int64_t>(ceil_div(bytes, kernels().vector_bytes),
-                                                          bytes == kernels().vector_bytes ? 1 : 2);
-    cycles += static_cast<double>(own_cells(part, 0) / cells * (stores + fills));
+/// What some parts take without shuffles or transposes.
+struct Work {
+  explicit Work(Parts parts) {
+    for (Part part : parts) {
+      widen(part);
+      const bool fills = is_fill(part);
+      const std::int64_t row_cells = fills ? part.loops.back().count : 1;
+      const std::int64_t rows = own_cells(part, 0) / row_cells;
+      bytes += rows * row_cells * part.dst_cell_bytes;
+      cycles += rows * (stores_for(row_cells * part.dst_cell_bytes) + fills);
+    }
   }
-  return cycles;
+
+  /// Whether another kernel is worth a look.
+  bool is_slow() const {
+    return cycles >= kMinShuffledCycles && bytes < cycles * kFastRowsBytesPerCycle;
+  }
+
+  std::int64_t bytes = 0;
+  std::int64_t cycles = 0;
+};
+
+/// How many cells in the order of the loops are neighbours on one side.
+std::int64_t dense_cells(const Part& part, std::int64_t map::Loop::* step,
+                         std::int64_t cell_bytes) {
+  std::int64_t cells = 1;
+  for (std::size_t i = part.loops.size(); i-- > 0 && part.loops[i].*step == cells * cell_bytes;)
+    cells *= part.loops[i].count;
+  return cells;
 }
 
-double bytes_of(Parts parts) {
-  double bytes = 0;
-  for (const Part& part : parts)
-    bytes += static_cast<double>(own_cells(part, 0) * part.dst_cell_bytes);
-  return bytes;
+bool has_long_source_rows(const Part& part) {
+  return dense_cells(part, &map::Loop::src_step, part.src_cell_bytes) >=
+         std::min(kMinConvertedRowCells, own_cells(part, 0));
 }
 
-bool steps_agree(const Part& part) {
-  return part.dst_cell_bytes == part.src_cell_bytes &&
-         std::all_of(part.loops.begin(), part.loops.end(),
-                     [](const map::Loop& loop) { return loop.dst_step == loop.src_step; });
+map::Loops joined(std::initializer_list<map::Loops> lists) {
+  map::Loops loops;
+  for (const map::Loops& list : lists) {
+    for (const map::Loop& loop : list) loops.push_back(loop);
+  }
+  return loops;
 }
-
-Stride stride_of(const map::Loop& loop) { return {loop.count, loop.dst_step, loop.src_step}; }
 
 class MovePlanner {
  public:
-  MovePlanner(Schedule& schedule, Stores stores, std::span<const unsigned char> constants)
-      : schedule_(schedule), stores_(stores), constants_(constants) {}
+  MovePlanner(Schedule& schedule, const BlockOptions& options)
+      : block_(schedule), options_(options) {}
 
   void add_block(Parts parts) {
     while (!parts.empty()) {
-      Parts cluster = take_cluster(parts, 0);
+      const Parts cluster = take_cluster(parts, 0);
+      if (add_converted_together(cluster)) continue;
       std::size_t copies = 0;
       for (Part& part : cluster) {
         if (part.needs_stages() && add_stages(part)) continue;
@@ -98,50 +112,92 @@ class MovePlanner {
   }
 
  private:
+  // Conversions.
+
+  /// Assembles a cluster of short rows with one conversion before it converts, and not after.
+  bool add_converted_together(Parts cluster) {
+    const Part& first = cluster[0];
+    const auto converts_alike = [&](const Part& part) {
+      return part.conversion == first.conversion;
+    };
+    if (cluster.size() < 2 || !first.needs_stages() ||
+        !std::all_of(cluster.begin(), cluster.end(), converts_alike) ||
+        std::all_of(cluster.begin(), cluster.end(), has_long_source_rows))
+      return false;
+    const Interval dst = dense_period(cluster, 0);
+    if (dst.empty()) return false;
+
+    Part whole = first;
+    const auto scaled = [&](std::int64_t bytes) {
+      return bytes / whole.dst_cell_bytes * whole.src_cell_bytes;
+    };
+    whole.from = kScratch;
+    whole.src = block_.take_scratch(scaled(dst.size()));
+    whole.loops = {{dst.size() / whole.dst_cell_bytes, whole.dst_cell_bytes, whole.src_cell_bytes}};
+    for (Part& part : cluster) {
+      part.to = kScratch;
+      part.dst = whole.src + scaled(part.dst - dst.lo);
+      for (map::Loop& loop : part.loops) loop.dst_step = scaled(loop.dst_step);
+      part.dst_cell_bytes = part.src_cell_bytes;
+      part.conversion = nullptr;
+      block_.note(part, kConvert);
+    }
+    add_copies(cluster);
+    if (!add_stages(whole)) add_copy(std::move(whole));
+    return true;
+  }
+
   /// Adds the part's conversion. Returns whether that also writes it; if not, the part is left as a
   /// plain copy out of scratch memory.
   bool add_stages(Part& part) {
+    block_.note(part, kConvert);
+    if (add_widening_shuffle(part)) return true;
     const std::vector<Stage>& stages = std::exchange(part.conversion, nullptr)->stages;
-    const std::int64_t enough = std::min(kMinConvertedRowCells, own_cells(part, 0));
-    if (dense_source_cells(part) < enough) add_copy(detour(part, part.src_cell_bytes));
+    const auto add_stage = [&](const Stage& stage, const Part& leg) {
+      const Run run = run_of(leg);
+      block_.add_rows(leg, run.outer_loops, stage.row(run.cells), stage.kernel, &stage.parameters);
+    };
+    if (!has_long_source_rows(part)) add_copy(block_.detour(part, part.src_cell_bytes));
     for (const Stage& stage : stages) {
-      if (&stage == &stages.back() && run_of(part).cells >= enough && !streams(part)) {
+      map::tidy(part);
+      if (&stage == &stages.back() &&
+          run_of(part).cells >= std::min(kMinConvertedRowCells, own_cells(part, 0)) &&
+          !streams(part)) {
         add_stage(stage, part);
         return true;
       }
-      add_stage(stage, detour(part, stage.dst_bytes));
+      add_stage(stage, block_.detour(part, stage.dst_bytes));
     }
     return false;
   }
 
-  void add_stage(const Stage& stage, const Part& part) {
-    const Run run = run_of(part);
-    add_rows(part, run.outer_loops, stage.row(run.cells), stage.kernel, &stage.parameters,
-             kConvert);
+  /// The pixels of an image, on their way to floats, need no detour to be gathered.
+  bool add_widening_shuffle(Part& part) {
+    if (!part.conversion->widens_to_float || has_long_source_rows(part) || streams(part) ||
+        own_cells(part, 0) < kMinShuffledCycles)
+      return false;
+    return add_shuffle(part, static_cast<double>(own_cells(part, 0)));
   }
 
-  /// For parts that need at most masks.
+  // Several parts at once. From here on, parts need at most masks.
+
   void add_copies(Parts parts) {
-    for (Parts left = parts; !left.empty();) {
-      const Parts cluster = take_cluster(left, 0);
+    while (!parts.empty()) {
+      const Parts cluster = take_cluster(parts, 0);
       if (add_interleaved(cluster, 0)) continue;
-      // The others then find their lines in the cache.
-      std::iter_swap(cluster.begin(), std::max_element(cluster.begin(), cluster.end(),
-                                                       [](const Part& a, const Part& b) {
-                                                         return own_cells(a, 0) < own_cells(b, 0);
-                                                       }));
+      // The largest goes first, and the others find their lines in the cache.
+      const auto smaller = [](const Part& a, const Part& b) {
+        return own_cells(a, 0) < own_cells(b, 0);
+      };
+      std::iter_swap(cluster.begin(), std::max_element(cluster.begin(), cluster.end(), smaller));
       for (Part& part : cluster) add_copy(std::move(part));
     }
-  }
-
-  static bool is_narrow(Parts parts, double cycles) {
-    return cycles >= kMinShuffledCycles && bytes_of(parts) < cycles * kFastRowsBytesPerCycle;
   }
 
   /// Looks for narrow periods, which one kernel writes for all their parts. Adds the whole cluster
   /// if it finds any, and else nothing.
   bool add_interleaved(Parts cluster, std::size_t depth) {
-    if (cluster.size() < 2 || !is_narrow(cluster, cycles_as_rows(cluster))) return false;
+    if (cluster.size() < 2 || !Work(cluster).is_slow()) return false;
     std::vector<Part> rest;
     bool found = false;
     for (std::vector<Part>& set : share_next_loop(cluster, depth)) {
@@ -164,33 +220,42 @@ class MovePlanner {
   }
 
   bool add_period(Parts parts, std::size_t depth) {
-    const double cycles = cycles_as_rows(parts);
-    if (!is_narrow(parts, cycles)) return false;
-    const double panel_cycles = bytes_of(parts) * kPanelCyclesPerByte;
-    if (panel_cycles >= cycles || !is_panel(parts, depth)) return add_shuffle(parts, depth, cycles);
+    const Work work(parts);
+    if (!work.is_slow()) return false;
+    const std::int64_t row_bytes = std::ssize(parts) * own_footprint(parts[0], depth).size();
+    const std::int64_t panel_cycles = kPanelCyclesPerVector * work.bytes /
+                                      std::min<std::int64_t>(row_bytes, kernels().vector_bytes);
+    if (panel_cycles >= work.cycles || !is_panel(parts, depth))
+      return add_shuffle(parts, depth, work.cycles);
     if (!add_shuffle(parts, depth, panel_cycles)) add_panel(parts);
     return true;
   }
 
   bool add_shuffle(Parts parts, std::size_t depth, double cycles_to_beat) {
-    std::optional<Shuffle> shuffle = plan_shuffle(parts, depth, constants_, cycles_to_beat);
+    std::optional<Shuffle> shuffle = plan_shuffle(parts, depth, options_.constants, cycles_to_beat);
     if (!shuffle) return false;
-    schedule_.moves.push_back(
-        {{parts[0].to, parts[0].dst}, &schedule_.shuffles.emplace_front(std::move(*shuffle))});
-    for (const Part& part : parts) schedule_.families[part.piece] |= kShuffle;
+    block_.add_shuffle(parts[0], std::move(*shuffle));
+    for (const Part& part : parts) block_.note(part, kShuffle);
     return true;
+  }
+
+  /// With the longest period that does.
+  bool add_shuffle(Part& part, double cycles_to_beat) {
+    for (std::size_t depth = 1; depth <= part.loops.size(); ++depth) {
+      if (add_shuffle({&part, 1}, depth, cycles_to_beat)) return true;
+    }
+    return false;
   }
 
   /// Whether the parts are columns of one width, side by side, that make a matrix to transpose.
   static bool is_panel(Parts parts, std::size_t depth) {
     const std::int64_t width = own_footprint(parts[0], depth).size();
     const auto is_column = [&](const Part& part) {
-      return own_cells(part, depth) * part.dst_cell_bytes == width &&
-             part.dst == parts[0].dst + (&part - parts.data()) * width &&
-             own_footprint(part, depth).size() == width;
+      return part.dst == parts[0].dst + (&part - parts.data()) * width &&
+             own_footprint(part, depth).size() == width &&
+             own_cells(part, depth) * part.dst_cell_bytes == width;
     };
-    return is_register_width(width) && std::ssize(parts) * width >= kernels().vector_bytes &&
-           parts[0].loops[depth - 1].count * width >= kLaneBytes &&
+    return is_register_width(width) && parts[0].loops[depth - 1].count * width >= kLaneBytes &&
            std::all_of(parts.begin(), parts.end(), is_column);
   }
 
@@ -198,9 +263,9 @@ class MovePlanner {
   void add_panel(Parts columns) {
     std::vector<Part> gathers;
     for (Part& column : columns) {
-      gathers.push_back(detour(column, column.dst_cell_bytes));
+      gathers.push_back(block_.detour(column, column.dst_cell_bytes));
       gathers.back().conversion = std::exchange(column.conversion, nullptr);
-      schedule_.families[column.piece] |= kTranspose;
+      block_.note(column, kTranspose);
     }
     for (Part& gather : gathers) add_copy(std::move(gather));
     Part& panel = columns[0];
@@ -209,165 +274,137 @@ class MovePlanner {
     add_copy(std::move(panel));
   }
 
-  /// For a part that needs at most masks.
-  void add_copy(Part part) {
-    map::tidy(part);
-    if (add_transposed(part)) return;
-    const Run run = run_of(part);
-    const std::int64_t run_bytes = run.cells * part.dst_cell_bytes;
-    if (streams(part) && run_bytes < kMinStreamedRowBytes) return add_in_two_legs(std::move(part));
+  // One part.
 
-    if (const double cycles = cycles_as_rows({&part, 1}); is_narrow({&part, 1}, cycles)) {
-      for (std::size_t depth = 1; depth <= run.outer_loops; ++depth) {
-        if (add_shuffle({&part, 1}, depth, cycles)) return;
-      }
+  void add_copy(Part part) {
+    widen(part);
+    if (streams(part) && part.dst_cell_bytes < kMinStreamedRowBytes)
+      return add_in_two_legs(std::move(part), Repeats::kExpanded);
+    if (loop_to_transpose(part) != nullptr) return add_transposed(std::move(part));
+    const Work work({&part, 1});
+    if (work.is_slow()) {
+      if (repeats_vectors(part)) return add_in_two_legs(std::move(part), Repeats::kKept);
+      const std::optional<Matrix> matrix = as_matrix(part);
+      const double cycles = std::min<double>(work.cycles, matrix ? matrix->cycles : work.cycles);
+      if (add_shuffle(part, cycles)) return;
+      if (cycles < work.cycles) return add_matrix(std::move(part), *matrix);
     }
-    if (is_fill(part, run)) {
-      const Stride row = stride_of(loop_around(part, run));
-      return add_rows(part, run.outer_loops - 1, row, kernels().fill, nullptr, kFill);
+    add_rows(part);
+  }
+
+  /// Whether the part's short rows make up long ones that it then writes again and again.
+  static bool repeats_vectors(const Part& part) {
+    std::int64_t bytes = part.dst_cell_bytes;
+    for (std::size_t i = part.loops.size(); i-- > 0 && part.loops[i].src_step != 0;) {
+      if (part.loops[i].dst_step != bytes) return false;
+      bytes *= part.loops[i].count;
+      if (i > 0 && part.loops[i - 1].src_step == 0) return bytes >= kernels().vector_bytes;
     }
-    const RowsVariant variant = part.masks() != nullptr ? RowsVariant::kMasked : RowsVariant::kCopy;
-    const bool streamed = streams(part);
-    add_rows(part, run.outer_loops, {run_bytes, 1, 1},
-             streamed ? kernels().streamed_rows(variant) : kernels().rows(variant, run_bytes),
-             part.masks(), streamed ? kRows | kStreamed : kRows);
-    schedule_.moves.back().may_be_in_place = part.conversion == nullptr && steps_agree(part);
+    return false;
   }
 
   /// Rearranges the cells into scratch memory, and writes them from there in whole rows.
-  void add_in_two_legs(Part part) {
-    add_copy(detour(part, part.dst_cell_bytes));
+  void add_in_two_legs(Part part, Repeats repeats) {
+    add_copy(block_.detour(part, part.dst_cell_bytes, repeats));
     add_copy(std::move(part));
   }
 
-  bool add_transposed(Part& part) {
-    const Run run = run_of(part);
-    const std::int64_t unit = run.cells * part.dst_cell_bytes;
-    const map::Loop across = loop_around(part, run);
-    const Kernel kernel = kernels().transpose(unit);
-    if (kernel == nullptr || across.dst_step != unit ||
-        across.count * unit < kernels().vector_bytes || std::abs(across.src_step) < kLaneBytes)
-      return false;
-    const auto outer = std::span(part.loops.data(), run.outer_loops - 1);
-    const auto along = std::find_if(outer.rbegin(), outer.rend(), [&](const map::Loop& loop) {
-      return std::abs(loop.src_step) == unit && loop.count * unit >= kLaneBytes;
-    });
-    if (along == outer.rend()) return false;
-
-    if (part.conversion != nullptr || streams(part) ||
-        (!part.to.is_scratch && along->dst_step % kAliasingStep == 0)) {
-      add_in_two_legs(std::move(part));
-      return true;
+  void add_rows(const Part& part) {
+    const std::int64_t cell = part.dst_cell_bytes;
+    const std::size_t loops = part.loops.size();
+    if (is_fill(part)) {
+      block_.add_rows(part, loops - 1, stride_of(part.loops.back()), kernels().fill, nullptr);
+      return block_.note(part, kFill);
     }
-    if (!part.from.is_scratch && across.src_step % kAliasingStep == 0) {
-      const auto reads_later = [](const map::Loop& a, const map::Loop& b) {
-        return std::abs(a.src_step) > std::abs(b.src_step);
-      };
-      std::stable_sort(part.loops.begin(), part.loops.end(), reads_later);
-      add_in_two_legs(std::move(part));
-      return true;
-    }
-
-    Move move = {.dst = {part.to, part.dst},
-                 .src = {part.from, part.src},
-                 .kernel = kernel,
-                 .box = {stride_of(*along), stride_of(across), {1, unit, unit}}};
-    if (Stride& planes = move.box.planes; planes.src_step < 0) {
-      move.dst.offset += (planes.count - 1) * planes.dst_step;
-      move.src.offset += (planes.count - 1) * planes.src_step;
-      planes = {planes.count, -planes.dst_step, unit};
-    }
-    part.loops.resize(run.outer_loops - 1);
-    part.loops.erase(&*along);
-    add_move(move, part.loops);
-    schedule_.families[part.piece] |= kTranspose;
-    return true;
+    const RowsVariant variant =
+        part.conversion != nullptr ? RowsVariant::kMasked : RowsVariant::kCopy;
+    const Kernel kernel =
+        streams(part) ? kernels().streamed_rows(variant) : kernels().rows(variant, cell);
+    const auto steps_agree = [](const map::Loop& loop) { return loop.dst_step == loop.src_step; };
+    block_.add_rows(part, loops, {cell, 1, 1}, kernel, part.masks()).may_be_in_place =
+        part.conversion == nullptr &&
+        std::all_of(part.loops.begin(), part.loops.end(), steps_agree);
+    if (streams(part)) block_.note(part, kStreamed);
+    if (!part.to.is_scratch && !part.from.is_scratch) block_.note(part, kRows);
   }
 
-  /// The first `outer_loops` loops of the part repeat `row`.
-  void add_rows(const Part& part, std::size_t outer_loops, Stride row, Kernel kernel,
-                const void* parameters, int families) {
-    map::Loops loops(part.loops.begin(), part.loops.begin() + outer_loops);
-    const auto take_loop = [&] {
-      if (loops.empty()) return Stride{1, 0, 0};
-      const auto shorter = [](const map::Loop& a, const map::Loop& b) { return a.count < b.count; };
-      const map::Loop* loop = loops.back().count >= kShortLoop
-                                  ? &loops.back()
-                                  : std::max_element(loops.begin(), loops.end(), shorter);
-      const Stride stride = stride_of(*loop);
-      loops.erase(loop);
-      return stride;
-    };
-    const Stride rows = take_loop();
-    const Stride planes = take_loop();
-    add_move({{part.to, part.dst},
-              nullptr,
-              {part.from, part.src},
-              kernel,
-              parameters,
-              {planes, rows, row}},
-             loops);
-    if (families != kRows || !(part.to.is_scratch || part.from.is_scratch))
-      schedule_.families[part.piece] |= families;
+  /// For a part that has a loop_to_transpose().
+  void add_transposed(Part part) {
+    if (part.conversion != nullptr) return add_in_two_legs(std::move(part), Repeats::kKept);
+    const std::int64_t cell = part.dst_cell_bytes;
+    const bool source_aliases = aliases(part.loops.back().src_step);
+    const map::Loop* along = loop_to_transpose(part);
+    if (source_aliases && !part.from.is_scratch && !options_.streams) {
+      // Fetch each line of the source once. A streamed pass gains more from prefetching it.
+      const map::Loop innermost = *along;
+      part.loops.erase(along);
+      part.loops.push_back(innermost);
+      add_copy(block_.detour(part, cell, Repeats::kKept));
+      return add_copy(std::move(part));
+    }
+    Box box = {stride_of(*along), stride_of(part.loops.back()), {1, cell, cell}};
+    if (!part.from.is_scratch) box.next_src = options_.next_src;
+    if (!part.to.is_scratch) box.next_dst = options_.next_dst;
+    if (box.planes.src_step < 0) {
+      part.dst += (along->count - 1) * along->dst_step;
+      part.src += (along->count - 1) * along->src_step;
+      box.planes = {along->count, -along->dst_step, cell};
+    }
+    const TileOrder order = !source_aliases && aliases(along->dst_step)
+                                ? TileOrder::kDestinationRows
+                                : TileOrder::kSourceRows;
+    part.loops.erase(along);
+    part.loops.pop_back();
+    block_.add_box(part, box, kernels().transpose(cell, order), nullptr);
+    block_.note(part, kTranspose);
   }
 
-  void add_move(const Move& move, const map::Loops& outer_loops) {
-    schedule_.moves.emplace_back(move).outer_loops = {
-        static_cast<std::uint32_t>(schedule_.loops.size()),
-        static_cast<std::uint32_t>(outer_loops.size())};
-    for (const map::Loop& loop : outer_loops) schedule_.loops.push_back(stride_of(loop));
+  /// Gathers, transposes and scatters, for a part that the kernel cannot take as it lies.
+  void add_matrix(Part part, const Matrix& matrix) {
+    const std::int64_t cell = part.dst_cell_bytes;
+    part.loops = joined({matrix.repeats, matrix.row_loops, matrix.column_loops});
+    Part gather = block_.detour(part, cell, Repeats::kKept);
+    // The padding is read, and never used.
+    block_.take_scratch((matrix.padded_rows - matrix.rows) * matrix.columns * cell);
+    add_copy(std::move(gather));
+    Part direct = part;
+    widen(direct);
+    if (loop_to_transpose(direct) != nullptr) return add_transposed(std::move(direct));
+
+    Part square = part;
+    square.conversion = nullptr;
+    square.to = kScratch;
+    square.dst = block_.take_scratch(matrix.padded_rows * matrix.padded_columns * cell);
+    square.loops = {{matrix.padded_columns, matrix.padded_rows * cell, cell},
+                    {matrix.padded_rows, cell, matrix.columns * cell}};
+    part.src = square.dst;
+    add_transposed(std::move(square));
+
+    // A step of one row was matrix.columns cells, and one of a column one cell.
+    const std::size_t first_column_loop = part.loops.size() - matrix.column_loops.size();
+    for (std::size_t i = 0; i < part.loops.size(); ++i) {
+      std::int64_t& step = part.loops[i].src_step;
+      step = i < first_column_loop ? step / matrix.columns : step * matrix.padded_rows;
+    }
+    add_copy(std::move(part));
   }
 
   bool streams(const Part& part) const {
-    if (stores_ == Stores::kCached || part.to.is_scratch) return false;
-    std::int64_t bytes = part.dst_cell_bytes;
-    for (std::size_t i = part.loops.size(); i-- > 0 && part.loops[i].dst_step == bytes;)
-      bytes *= part.loops[i].count;
-    return bytes >= kMinStreamedRowBytes;
+    return options_.streams && !options_.is_staged && !part.to.is_scratch &&
+           dense_cells(part, &map::Loop::dst_step, part.dst_cell_bytes) * part.dst_cell_bytes >=
+               kMinStreamedRowBytes;
   }
 
-  static std::int64_t dense_source_cells(const Part& part) {
-    std::int64_t cells = 1;
-    for (std::size_t i = part.loops.size();
-         i-- > 0 && part.loops[i].src_step == cells * part.src_cell_bytes;)
-      cells *= part.loops[i].count;
-    return cells;
-  }
-
-  /// Routes the part through new scratch memory, where its cells are `cell_bytes` wide and dense in
-  /// the order of its loops. Returns the way there, and leaves the part as the way on.
-  Part detour(Part& part, std::int64_t cell_bytes) {
-    Part there = part;
-    there.conversion = nullptr;
-    there.to = part.from = {.is_scratch = true};
-    there.dst = part.src = scratch_bytes_;
-    there.dst_cell_bytes = part.src_cell_bytes = cell_bytes;
-    std::int64_t bytes = cell_bytes;
-    for (std::size_t i = part.loops.size(); i-- > 0;) {
-      there.loops[i].dst_step = part.loops[i].src_step = bytes;
-      bytes *= part.loops[i].count;
-    }
-    // An odd number of lines, so that the rows of a panel fall in different sets of the cache.
-    scratch_bytes_ +=
-        bytes < kCacheLineBytes ? bytes : round_up(bytes, kCacheLineBytes) | kCacheLineBytes;
-    schedule_.scratch_bytes = std::max(schedule_.scratch_bytes, scratch_bytes_ + kLaneBytes);
-    map::tidy(there);
-    return there;
-  }
-
-  Schedule& schedule_;
-  Stores stores_;
-  std::span<const unsigned char> constants_;
-  std::int64_t scratch_bytes_ = 0;
+  BlockBuilder block_;
+  const BlockOptions& options_;
 };
 
 }  // namespace
 
-Entries add_moves(Schedule& schedule, Parts parts, Stores stores,
-                  std::span<const unsigned char> constants) {
-  const auto first = static_cast<std::uint32_t>(schedule.moves.size());
-  MovePlanner(schedule, stores, constants).add_block(parts);
-  return {first, static_cast<std::uint32_t>(schedule.moves.size()) - first};
+Entries add_moves(Schedule& schedule, Parts parts, const BlockOptions& options) {
+  const std::uint32_t first = next_index(schedule.moves);
+  MovePlanner(schedule, options).add_block(parts);
+  return {first, next_index(schedule.moves) - first};
 }
 
 }  // namespace restride::cpu

@@ -49,6 +49,10 @@ inline Run run_of(const Part& part) {
   return dense ? Run{part.loops.back().count, loops - 1} : Run{1, loops};
 }
 
+inline Stride stride_of(const map::Loop& loop) {
+  return {loop.count, loop.dst_step, loop.src_step};
+}
+
 /// In one period.
 inline std::int64_t own_cells(const Part& part, std::size_t depth) {
   std::int64_t cells = 1;

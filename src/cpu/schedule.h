@@ -24,6 +24,11 @@ struct Entries {
   std::uint32_t count = 0;
 };
 
+template <class List>
+std::uint32_t next_index(const List& list) {
+  return static_cast<std::uint32_t>(list.size());
+}
+
 /// An address that follows a group's loops.
 struct Base {
   friend bool operator==(const Base&, const Base&) = default;
@@ -35,6 +40,8 @@ struct Base {
   /// If so, it is the start of the thread's scratch memory, and the rest is unused.
   bool is_scratch = false;
 };
+
+inline constexpr Base kScratch = {.is_scratch = true};
 
 struct Place {
   Base base;
@@ -119,6 +126,8 @@ struct Schedule {
   // Moves point into these two.
   std::forward_list<Shuffle> shuffles;
   std::forward_list<Conversion> conversions;
+  /// Whether many of its lines will come from memory.
+  bool crowds_cache = false;
   /// Whether the outputs bypass the caches where they can.
   bool streams = false;
   /// What each thread needs on its stack.

@@ -89,7 +89,7 @@ class ShufflePlanner {
   Shuffle build(const Outline& outline) {
     unroll(outline.rows);
     Shuffle shuffle = {};
-    shuffle.kernel = kernels().shuffle(outline.vectors, outline.slots, outline.broadcast, masked_);
+    shuffle.kernel = kernels().shuffle(outline.vectors, outline.slots, outline.broadcast, finish_);
     shuffle.slots.reserve(outline.slots);
     shuffle.windows.resize(outline.vectors * outline.slots);
     for (int stream = 0; stream < stream_count_; ++stream) {
@@ -97,13 +97,16 @@ class ShufflePlanner {
       const Part& part = *streams_[stream].first;
       map::Loops loops(part.loops.begin(), part.loops.begin() + depth_);
       if (depth_ == 1) loops.insert(loops.begin(), {1, 0, 0});
+      // The longest of the other loops is the one that the kernel runs.
+      const auto shorter = [](const map::Loop& a, const map::Loop& b) { return a.count < b.count; };
+      std::iter_swap(std::max_element(loops.begin(), loops.end() - 1, shorter), loops.end() - 2);
       shuffle.slots.resize(first_slot + outline.slots_of_stream[stream], {{part.from, 0}, loops});
       for (int vector = 0; vector < outline.vectors; ++vector) {
         fill_windows(outline, vector, stream,
                      &shuffle.windows[vector * outline.slots + first_slot]);
       }
     }
-    for (int vector = 0; masked_ && vector < outline.vectors; ++vector) {
+    for (int vector = 0; finish_ == Finish::kMasks && vector < outline.vectors; ++vector) {
       ShuffleTable::VectorMasks& masks = shuffle.masks.emplace_back();
       const Byte* bytes = vector_at(outline.rows, vector);
       for (int i = 0; i < vector_bytes_; ++i) {
@@ -117,7 +120,7 @@ class ShufflePlanner {
                      .vectors = outline.vectors,
                      .slots = outline.slots,
                      .windows = shuffle.windows.data(),
-                     .masks = masked_ ? shuffle.masks.data() : nullptr};
+                     .masks = finish_ == Finish::kMasks ? shuffle.masks.data() : nullptr};
     return shuffle;
   }
 
@@ -145,12 +148,17 @@ class ShufflePlanner {
       return;
     }
     const Masks* masks = part.masks();
-    masked_ |= masks != nullptr || stream == Byte::kConstant;
+    if (masks != nullptr || stream == Byte::kConstant) finish_ = Finish::kMasks;
+    if (part.needs_stages()) finish_ = Finish::kToFloat;
     for (std::int64_t i = 0; i < part.dst_cell_bytes; ++i) {
       bytes_[dst + i] = stream == Byte::kConstant ? Byte{0, stream, 0, constants[src + i]}
-                        : masks != nullptr ? Byte{src + i, stream, masks->keep[i], masks->flip[i]}
+                        : masks != nullptr ? Byte{src + i, stream, masks->keep[i % kLaneBytes],
+                                                  masks->flip[i % kLaneBytes]}
                                            : Byte{src + i, stream, 0xff, 0};
     }
+    // A lookup gives zero for a byte that no window supplies.
+    for (std::int64_t i = part.src_cell_bytes; i < part.dst_cell_bytes; ++i)
+      bytes_[dst + i].stream = Byte::kConstant;
     if (stream != Byte::kConstant)
       streams_[stream].offsets = streams_[stream].offsets.hull({src, src + part.src_cell_bytes});
   }
@@ -211,6 +219,7 @@ class ShufflePlanner {
       outline.slots += slots;
       if (outline.slots > kMaxSlots) return {};
     }
+    if (kernels().shuffle(vectors, outline.slots, broadcast, finish_) == nullptr) return {};
     const bool in_registers = vectors <= ShuffleTable::kMaxVectorsInRegisters &&
                               outline.slots <= ShuffleTable::kMaxSlotsInRegisters;
     const double per_slot = (width == vector_bytes_ ? 0.6 : 1.0) + (in_registers ? 0 : 0.6);
@@ -248,7 +257,7 @@ class ShufflePlanner {
   std::size_t depth_;
   Interval period_;
   int vector_bytes_ = kernels().vector_bytes;
-  bool masked_ = false;
+  Finish finish_ = Finish::kNone;
   int stream_count_ = 0;
   std::int64_t unrolled_rows_ = 1;
   Stream streams_[kMaxSlots];

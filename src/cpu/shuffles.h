@@ -12,8 +12,8 @@ namespace restride::cpu {
 inline constexpr std::int64_t kMaxShuffledPeriodBytes = 160;
 
 /// One kernel call that writes all of the parts, if there is one that takes less than
-/// `cycles_to_beat`. The parts share `depth` loops, write the whole of each period, and need at
-/// most masks. `constants` is the program's.
+/// `cycles_to_beat`. The parts share `depth` loops and need at most masks; or there is one, whose
+/// conversion widens to float. `constants` is the program's.
 std::optional<Shuffle> plan_shuffle(Parts parts, std::size_t depth,
                                     std::span<const unsigned char> constants,
                                     double cycles_to_beat);

@@ -140,7 +140,12 @@ class StageList {
 }  // namespace
 
 Conversion::Conversion(const Steps& steps, DType dtype)
-    : steps(steps), dtype(dtype), masks(masks_for(steps, dtype)), all_cell_bytes(dtype.size()) {
+    : steps(steps),
+      dtype(dtype),
+      masks(masks_for(steps, dtype)),
+      widens_to_float((dtype == DType::kUInt8 || dtype == DType::kUInt16) && steps.size() == 1 &&
+                      steps.begin()->result == DType::kFloat32),
+      all_cell_bytes(dtype.size()) {
   StageList list;
   for (const Step step : steps) {
     list.add(step, dtype);

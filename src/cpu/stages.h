@@ -43,6 +43,8 @@ struct Conversion {
   DType dtype;
   /// The same effect, if the steps only touch sign bits.
   std::optional<Masks> masks;
+  /// Whether they are just a cast to float32 from an integer that zeros extend to an int32.
+  bool widens_to_float;
   /// A cast without a kernel of its own takes two or three, through a type that loses nothing.
   std::vector<Stage> stages;
   /// A cell's size before, between and after the stages, added up.

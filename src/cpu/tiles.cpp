@@ -27,7 +27,7 @@ std::int64_t even_cut(std::int64_t count, std::int64_t wanted, std::int64_t gran
   return round_up(ceil_div(count, ceil_div(count, std::max<std::int64_t>(wanted, 1))), granule);
 }
 
-std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells) {
+std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int64_t aspect) {
   const Run run = run_of(part);
   const std::int64_t run_bytes = run.cells * part.src_cell_bytes;
   if (run.outer_loops < 2 || run_bytes >= kMaxTiledRunBytes) return std::nullopt;
@@ -42,7 +42,8 @@ std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells) {
   std::sort(order.begin(), order.end(), [&](auto a, auto b) {
     return std::abs(loops[a].src_step) < std::abs(loops[b].src_step);
   });
-  const auto side = static_cast<std::int64_t>(std::sqrt(tile_runs));
+  const auto side = std::max(static_cast<std::int64_t>(std::sqrt(tile_runs / aspect)),
+                             kCacheLineBytes / run_bytes);
   std::int64_t runs = 1;
   std::int64_t extent = run_bytes;
   std::size_t outermost = run.outer_loops;
@@ -71,7 +72,7 @@ std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells) {
   }
   if (!leaves_side || written_runs * run_bytes <= kCacheLineBytes) return std::nullopt;
   if (nearest_step <= std::min(kMaxSweeps * run_bytes, kCacheLineBytes) &&
-      swept_runs * nearest_step <= kMaxSweptBytes && runs <= kMaxSweeps)
+      swept_runs * nearest_step <= kMaxSweptBytes)
     return std::nullopt;
 
   // The other side follows the destination.

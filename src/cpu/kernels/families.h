@@ -14,8 +14,8 @@ Kernel streamed_rows_kernel(RowsVariant variant);
 void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char* upcoming,
                   std::int64_t upcoming_lines);
 void fill(char* dst, const char* src, const Box& box, const void* parameters);
-ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, bool masked);
-Kernel transpose_kernel(std::int64_t row_bytes);
+ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, Finish finish);
+Kernel transpose_kernel(std::int64_t row_bytes, TileOrder order);
 Kernel cast_kernel(Cell from, Cell to);
 Kernel negate_kernel(Cell cell);
 Kernel absolute_kernel(Cell cell);

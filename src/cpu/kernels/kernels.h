@@ -28,6 +28,9 @@ struct Box {
   Stride planes;
   Stride rows;
   Stride row;
+  /// If not 0, a kernel may prefetch the same box this much further on.
+  std::int64_t next_dst = 0;
+  std::int64_t next_src = 0;
 };
 
 using Kernel = void (*)(char* dst, const char* src, const Box& box, const void* parameters);
@@ -78,6 +81,13 @@ struct ShuffleSource {
   const char* data;
   std::int64_t plane_step;
   std::int64_t row_step;
+};
+
+/// What a shuffle does to each vector before it stores it.
+enum class Finish {
+  kNone,
+  kMasks,    ///< The source may be the destination.
+  kToFloat,  ///< Its 32-bit integers become floats.
 };
 
 /// `rows` is at least the table's. `sources` has an entry per slot.
@@ -132,6 +142,9 @@ struct SumParameters {
   const char* signs;
 };
 
+/// Whose cache lines a transpose finishes first. It comes back to the other side's.
+enum class TileOrder { kSourceRows, kDestinationRows };
+
 struct KernelTable {
   int vector_bytes;
 
@@ -143,12 +156,13 @@ struct KernelTable {
   Kernel fill;
 
   /// Null where the ISA has no byte lookup. `broadcast`: both lanes of each window are the same.
-  ShuffleKernel (*shuffle)(int vectors, int slots, bool broadcast, bool masked);
+  /// kToFloat gives null unless the table is small.
+  ShuffleKernel (*shuffle)(int vectors, int slots, bool broadcast, Finish finish);
 
   /// For a box whose `planes` step through the source row by row and cover 16 bytes or more of it,
-  /// and whose `rows` step so through the destination and cover a vector or more. Null if there is
-  /// none for `row_bytes`.
-  Kernel (*transpose)(std::int64_t row_bytes);
+  /// and whose `rows` step so through the destination and cover a vector or more. `row_bytes` is
+  /// 1, 2, 4, 8 or 16.
+  Kernel (*transpose)(std::int64_t row_bytes, TileOrder order);
 
   /// These take rows that are dense on both sides, and may work in place. Null if there is none.
   Kernel (*cast)(Cell from, Cell to);

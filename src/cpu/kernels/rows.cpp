@@ -115,12 +115,21 @@ void long_rows(char* dst, const char* src, const Box& box, const void* parameter
   });
 }
 
-/// The bytes before a row's first whole line and after its last, which may start inside a cell.
-template <template <int> class Read>
-void move_partial_line(char* dst, const char* src, std::int64_t begin, std::int64_t end,
-                       const void* parameters) {
-  for (; begin + 8 <= end; begin += 8) store(dst + begin, Read<8>(parameters, begin)(src + begin));
-  for (; begin < end; ++begin) store(dst + begin, Read<1>(parameters, begin)(src + begin));
+/// The bytes before a row's first whole line or after its last, which may start inside a cell.
+template <template <int> class Read, int kBytes = kVectorBytes>
+[[gnu::always_inline]] inline void move_partial_line(char* dst, const char* src, std::int64_t begin,
+                                                     std::int64_t end, const void* parameters) {
+  if (end - begin >= kBytes) {
+    const Chunk<kBytes> last = Read<kBytes>(parameters, end - kBytes)(src + end - kBytes);
+    const Read<kBytes> read(parameters, begin);
+    do {
+      store(dst + begin, read(src + begin));
+      begin += kBytes;
+    } while (kBytes == kVectorBytes && begin + kBytes < end);
+    store(dst + end - kBytes, last);
+  } else if constexpr (kBytes > 1) {
+    if (begin < end) move_partial_line<Read, kBytes / 2>(dst, src, begin, end, parameters);
+  }
 }
 
 template <template <int> class Read>
@@ -129,8 +138,14 @@ void streamed_rows(char* dst, const char* src, const Box& box, const void* param
   // Near the end of a row, the lines to prefetch are those of the next.
   const std::int64_t ahead = least(kStreamPrefetchBytes, bytes);
   const std::int64_t gap = box.rows.count > 1 ? box.rows.src_step - bytes : 0;
+  const std::int64_t later = box.rows.dst_step * (kStreamPrefetchBytes / bytes + 2);
   for_each_row(dst, src, box, [=](char* to, const char* from) {
     std::int64_t done = least(bytes_to_boundary(to, kCacheLineBytes), bytes);
+    // A store that waits for its line holds up the streamed ones behind it.
+    if ((bytes_to_boundary(to, kCacheLineBytes) - later) % kCacheLineBytes != 0)
+      prefetch(to, later);
+    if ((bytes_to_boundary(to, kCacheLineBytes) - later - bytes) % kCacheLineBytes != 0)
+      prefetch(to, later + bytes);
     move_partial_line<Read>(to, from, 0, done, parameters);
     const Read<kVectorBytes> read(parameters, done);
     for (; done + kCacheLineBytes <= bytes; done += kCacheLineBytes) {

@@ -6,6 +6,9 @@
 namespace restride::cpu::RESTRIDE_ISA {
 namespace {
 
+/// The sources of so many slots still fit in registers.
+constexpr int kMaxUnrolledSlots = 8;
+
 /// A count of 0 in a template argument stands for the table's, at run time.
 constexpr int kAny = 0;
 
@@ -75,10 +78,11 @@ template <int kVectors, int kSlots, bool kReadsFirst, class ReadVector>
   }
 }
 
-template <int kVectors, int kSlots, bool kBroadcast, bool kMasked>
+template <int kVectors, int kSlots, bool kBroadcast, Finish kFinish>
 void shuffle_in_registers(char* dst, std::int64_t planes, std::int64_t dst_plane_step,
                           std::int64_t rows, const ShuffleSource* sources,
                           const ShuffleTable& table) {
+  constexpr bool kMasked = kFinish == Finish::kMasks;
   Vector indexes[kVectors][kSlots];
   std::int64_t offsets[kVectors][kSlots][2];
   Vector keep[kVectors] = {};
@@ -100,6 +104,10 @@ void shuffle_in_registers(char* dst, std::int64_t planes, std::int64_t dst_plane
 #pragma GCC unroll 4
     for (int slot = 0; slot < kSlots; ++slot) {
       value |= read_window<kBroadcast>(from[slot], offsets[vector][slot], indexes[vector][slot]);
+    }
+    if constexpr (kFinish == Finish::kToFloat) {
+      using Integers = VectorOf<std::int32_t, kVectorBytes>::Type;
+      value = Vector(__builtin_convertvector(Integers(value), VectorOf<float, kVectorBytes>::Type));
     }
     return kMasked ? (value & keep[vector]) ^ flip[vector] : value;
   };
@@ -126,34 +134,40 @@ void shuffle_from_table(char* dst, std::int64_t planes, std::int64_t dst_plane_s
 }
 
 template <int kSlots, bool kBroadcast, int kVectors = 1>
-ShuffleKernel for_vectors(int vectors, bool masked) {
-  if constexpr (kVectors > ShuffleTable::kMaxVectorsInRegisters) {
-    return shuffle_from_table<kSlots, kBroadcast>;
+ShuffleKernel for_vectors(int vectors, Finish finish) {
+  if constexpr (kVectors > ShuffleTable::kMaxVectorsInRegisters ||
+                kSlots > ShuffleTable::kMaxSlotsInRegisters) {
+    return finish == Finish::kToFloat ? nullptr : shuffle_from_table<kSlots, kBroadcast>;
   } else {
-    if (vectors > kVectors) return for_vectors<kSlots, kBroadcast, kVectors + 1>(vectors, masked);
-    return masked ? shuffle_in_registers<kVectors, kSlots, kBroadcast, true>
-                  : shuffle_in_registers<kVectors, kSlots, kBroadcast, false>;
+    if (vectors > kVectors) return for_vectors<kSlots, kBroadcast, kVectors + 1>(vectors, finish);
+    if (finish == Finish::kNone)
+      return shuffle_in_registers<kVectors, kSlots, kBroadcast, Finish::kNone>;
+    if (finish == Finish::kMasks)
+      return shuffle_in_registers<kVectors, kSlots, kBroadcast, Finish::kMasks>;
+    if constexpr (kSlots == 1)
+      return shuffle_in_registers<kVectors, kSlots, kBroadcast, Finish::kToFloat>;
+    return nullptr;
   }
 }
 
 template <bool kBroadcast, int kSlots = 1>
-ShuffleKernel for_slots(int vectors, int slots, bool masked) {
+ShuffleKernel for_slots(int vectors, int slots, Finish finish) {
   if constexpr (!kHasLookup) {
     return nullptr;
-  } else if constexpr (kSlots > ShuffleTable::kMaxSlotsInRegisters) {
-    return shuffle_from_table<kAny, kBroadcast>;
+  } else if constexpr (kSlots > kMaxUnrolledSlots) {
+    return finish == Finish::kToFloat ? nullptr : shuffle_from_table<kAny, kBroadcast>;
   } else {
-    return slots > kSlots ? for_slots<kBroadcast, kSlots + 1>(vectors, slots, masked)
-                          : for_vectors<kSlots, kBroadcast>(vectors, masked);
+    return slots > kSlots ? for_slots<kBroadcast, kSlots + 1>(vectors, slots, finish)
+                          : for_vectors<kSlots, kBroadcast>(vectors, finish);
   }
 }
 
 }  // namespace
 
-ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, bool masked) {
+ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, Finish finish) {
   // With one lane, the two kinds of window are the same.
-  return broadcast ? for_slots<true>(vectors, slots, masked)
-                   : for_slots<kLanes == 1>(vectors, slots, masked);
+  return broadcast ? for_slots<true>(vectors, slots, finish)
+                   : for_slots<kLanes == 1>(vectors, slots, finish);
 }
 
 }  // namespace restride::cpu::RESTRIDE_ISA

@@ -54,34 +54,63 @@ template <int kUnitBytes>
   for (int i = 0; i < kSide; ++i) store(dst + i * dst_step, rows[i]);
 }
 
+/// The squares that lie side by side in the same lines each prefetch a share of those. This one has
+/// `kRows` rows of `kRowBytes`, and starts `column` bytes into the tile.
+template <int kRows, int kRowBytes>
+[[gnu::always_inline]] inline void prefetch_rows(const char* first, std::int64_t ahead,
+                                                 std::int64_t step, std::uint64_t column) {
+  constexpr int kShare = (kRows * kRowBytes + kCacheLineBytes - 1) / kCacheLineBytes;
+  const auto in_line = static_cast<std::int64_t>(column % kCacheLineBytes);
+  ahead += in_line / kRowBytes * kShare % kRows * step + kCacheLineBytes - 1 - in_line;
+#pragma GCC unroll 8
+  for (int row = 0; row < kShare; ++row) prefetch(first, ahead + row * step);
+}
+
 /// The last squares in either direction step back to fit.
-template <int kUnitBytes>
+template <int kUnitBytes, TileOrder kOrder>
 void transpose(char* dst, const char* src, const Box& box, const void* /*parameters*/) {
   constexpr int kAlong = kLaneBytes / kUnitBytes;
   constexpr int kAcross = kVectorBytes / kUnitBytes;
   const Stride along = box.planes;
   const Stride across = box.rows;
-  for (std::int64_t next_j = 0; next_j < across.count; next_j += kAcross) {
+  const std::int64_t next_dst = box.next_dst;
+  const std::int64_t next_src = box.next_src;
+  const auto move_squares = [&](std::int64_t next_i,
+                                std::int64_t next_j) __attribute__((always_inline)) {
+    const std::int64_t i = least(next_i, along.count - kAlong);
     const std::int64_t j = least(next_j, across.count - kAcross);
-    for (std::int64_t next_i = 0; next_i < along.count; next_i += kAlong) {
-      const std::int64_t i = least(next_i, along.count - kAlong);
-      transpose_squares<kUnitBytes>(dst + i * along.dst_step + j * kUnitBytes, along.dst_step,
-                                    src + j * across.src_step + i * kUnitBytes, across.src_step);
+    char* const to = dst + i * along.dst_step + j * kUnitBytes;
+    const char* const from = src + j * across.src_step + i * kUnitBytes;
+    if (next_dst != 0)
+      prefetch_rows<kAlong, kVectorBytes>(to, next_dst, along.dst_step, next_j * kUnitBytes);
+    if (next_src != 0)
+      prefetch_rows<kAcross, kLaneBytes>(from, next_src, across.src_step, next_i * kUnitBytes);
+    transpose_squares<kUnitBytes>(to, along.dst_step, from, across.src_step);
+  };
+  if constexpr (kOrder == TileOrder::kSourceRows) {
+    for (std::int64_t j = 0; j < across.count; j += kAcross) {
+      for (std::int64_t i = 0; i < along.count; i += kAlong) move_squares(i, j);
+    }
+  } else {
+    for (std::int64_t i = 0; i < along.count; i += kAlong) {
+      for (std::int64_t j = 0; j < across.count; j += kAcross) move_squares(i, j);
     }
   }
 }
 
+template <int kUnitBytes = kLaneBytes>
+Kernel for_unit(std::int64_t unit_bytes, TileOrder order) {
+  if constexpr (kUnitBytes > 1) {
+    if (unit_bytes < kUnitBytes) return for_unit<kUnitBytes / 2>(unit_bytes, order);
+  }
+  return order == TileOrder::kSourceRows ? transpose<kUnitBytes, TileOrder::kSourceRows>
+                                         : transpose<kUnitBytes, TileOrder::kDestinationRows>;
+}
+
 }  // namespace
 
-Kernel transpose_kernel(std::int64_t row_bytes) {
-  switch (row_bytes) {
-    case 1: return transpose<1>;
-    case 2: return transpose<2>;
-    case 4: return transpose<4>;
-    case 8: return transpose<8>;
-    case 16: return transpose<16>;
-    default: return nullptr;
-  }
+Kernel transpose_kernel(std::int64_t row_bytes, TileOrder order) {
+  return for_unit(row_bytes, order);
 }
 
 }  // namespace restride::cpu::RESTRIDE_ISA

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/part.h"
+
+namespace restride::cpu {
+
+/// Adds the moves of one block to a schedule, and deals out the block's scratch memory.
+class BlockBuilder {
+ public:
+  explicit BlockBuilder(Schedule& schedule) : schedule_(schedule) {}
+
+  /// The first `outer_loops` loops of the part repeat `row`.
+  Move& add_rows(const Part& part, std::size_t outer_loops, Stride row, Kernel kernel,
+                 const void* parameters);
+
+  /// The box is repeated by all of the part's loops.
+  Move& add_box(const Part& part, const Box& box, Kernel kernel, const void* parameters);
+
+  void add_shuffle(const Part& first, Shuffle shuffle);
+
+  void note(const Part& part, Family family) { schedule_.families[part.piece] |= family; }
+
+  /// Returns the offset of so many new bytes. A window that starts in them may read past their end.
+  std::int64_t take_scratch(std::int64_t bytes);
+
+  enum class Repeats {
+    kExpanded,
+    kKept,  ///< What the part reads many times goes through scratch memory once.
+  };
+
+  /// Routes the part through new scratch memory, where its cells are `cell_bytes` wide and dense in
+  /// the order of its loops. Returns the way there, as a plain copy, and leaves the part as the way
+  /// on.
+  Part detour(Part& part, std::int64_t cell_bytes, Repeats repeats = Repeats::kExpanded);
+
+ private:
+  Schedule& schedule_;
+  std::int64_t scratch_bytes_ = 0;
+};
+
+}  // namespace restride::cpu

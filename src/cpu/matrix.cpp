@@ -1,0 +1,66 @@
+#include "cpu/matrix.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cpu/kernel_set.h"
+
+namespace restride::cpu {
+namespace {
+
+/// Measured on data in the L1 cache.
+constexpr double kTransposeCyclesPerVector = 3;
+
+}  // namespace
+
+std::optional<Matrix> as_matrix(const Part& part) {
+  const std::int64_t cell = part.dst_cell_bytes;
+  if (!is_register_width(cell) || part.loops.size() < 2) return std::nullopt;
+  const auto reads_later = [](const map::Loop& a, const map::Loop& b) {
+    return std::abs(a.src_step) > std::abs(b.src_step);
+  };
+  Matrix matrix;
+  for (const map::Loop& loop : part.loops)
+    (loop.src_step == 0 ? matrix.repeats : matrix.column_loops).push_back(loop);
+  map::Loops& columns = matrix.column_loops;
+  if (columns.size() < 2) return std::nullopt;
+
+  // Rows take the innermost loops until they fill a vector, but never the nearest in the source.
+  const map::Loop* const nearest = std::max_element(columns.begin(), columns.end(), reads_later);
+  const std::int64_t vector_bytes = kernels().vector_bytes;
+  while (&columns.back() != nearest && matrix.rows * cell < vector_bytes) {
+    matrix.rows *= columns.back().count;
+    matrix.row_loops.insert(matrix.row_loops.begin(), columns.back());
+    columns.pop_back();
+  }
+  if (matrix.rows == 1 || std::abs(nearest->src_step) >= kCacheLineBytes) return std::nullopt;
+  std::stable_sort(columns.begin(), columns.end(), reads_later);
+  for (const map::Loop& loop : columns) matrix.columns *= loop.count;
+  matrix.padded_rows = std::max(matrix.rows, vector_bytes / cell);
+  matrix.padded_columns = std::max(matrix.columns, kLaneBytes / cell);
+
+  const std::int64_t gathered_run = columns.back().count * cell;
+  const std::int64_t gather_stores =
+      matrix.rows * matrix.columns / columns.back().count * stores_for(gathered_run);
+  std::int64_t scatter_stores = matrix.columns * stores_for(matrix.rows * cell);
+  for (const map::Loop& loop : matrix.repeats) scatter_stores *= loop.count;
+  const std::int64_t vectors = matrix.padded_rows * matrix.padded_columns * cell / vector_bytes;
+  matrix.cycles = static_cast<double>(gather_stores + scatter_stores) +
+                  kTransposeCyclesPerVector * static_cast<double>(vectors);
+  return matrix;
+}
+
+const map::Loop* loop_to_transpose(const Part& part) {
+  const std::int64_t cell = part.dst_cell_bytes;
+  if (!is_register_width(cell) || part.loops.size() < 2) return nullptr;
+  const map::Loop& across = part.loops.back();
+  if (across.dst_step != cell || across.count * cell < kernels().vector_bytes ||
+      across.src_step == 0)
+    return nullptr;
+  for (const map::Loop* along = &across; along-- != part.loops.begin();) {
+    if (std::abs(along->src_step) == cell && along->count * cell >= kLaneBytes) return along;
+  }
+  return nullptr;
+}
+
+}  // namespace restride::cpu
