@@ -34,22 +34,24 @@ void share_out(std::int64_t cost, int threads, const RunTask& run_task) {
   const std::int64_t tasks_per_thread =
       std::clamp<std::int64_t>(cost / threads / kMinTaskCost, 1, kMaxTasksPerThread);
   const std::int64_t task_cost = ceil_div(cost, threads * tasks_per_thread);
+  const auto task = [=](int owner, std::int64_t number) {
+    return Interval{0, task_cost}.shifted((owner * tasks_per_thread + number) * task_cost);
+  };
 
+  // A thread's first task is its own: the region waits for each thread anyway.
   struct alignas(kCacheLineBytes) Share {
-    std::atomic<std::int64_t> claimed = 0;
+    std::atomic<std::int64_t> claimed = 1;
   };
   auto* const shares =
       new (__builtin_alloca_with_align(threads * sizeof(Share), 8 * alignof(Share))) Share[threads];
   runtime::parallel_for(threads, [=, &run_task](int index, int count) {
-    if (tasks_per_thread == 1 && count == threads)
-      return run_task(Interval{0, task_cost}.shifted(index * task_cost));
-    for (int turn = 0; turn < threads; ++turn) {
+    for (int owner = index; owner < threads; owner += count) run_task(task(owner, 0));
+    for (int turn = 0; turn < threads && tasks_per_thread > 1; ++turn) {
       const int owner = (index + turn) % threads;
       std::atomic<std::int64_t>& claimed = shares[owner].claimed;
       while (claimed.load(std::memory_order_relaxed) < tasks_per_thread) {
-        const std::int64_t task = claimed.fetch_add(1, std::memory_order_relaxed);
-        if (task < tasks_per_thread)
-          run_task(Interval{0, task_cost}.shifted((owner * tasks_per_thread + task) * task_cost));
+        const std::int64_t number = claimed.fetch_add(1, std::memory_order_relaxed);
+        if (number < tasks_per_thread) run_task(task(owner, number));
       }
     }
   });

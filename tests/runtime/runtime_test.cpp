@@ -72,10 +72,7 @@ TEST(Threads, ALargeCallUsesAsManyAsAreSet) {
 
   const ThreadCount two(2);
   EXPECT_EQ(get_num_threads(), 2);
-  // On a busy machine the caller may take all the tasks before the other thread wakes.
-  int attempts = 100;
-  while (attempts > 0 && !copy_uses_another_thread()) --attempts;
-  EXPECT_GT(attempts, 0);
+  EXPECT_TRUE(copy_uses_another_thread());
 }
 
 TEST(Threads, MoreThanThereAreCoresGiveTheSameResult) {
