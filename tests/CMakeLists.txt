@@ -10,6 +10,8 @@ add_executable(restride_tests
   api/overlap_test.cpp
   api/plan_test.cpp
   api/random_test.cpp
+  cpu/kernel_test.cpp
+  cpu/schedule_test.cpp
   fuzz/api_fuzzer.cpp
   map/algebra_test.cpp
   runtime/runtime_test.cpp)

@@ -17,8 +17,8 @@ namespace restride::cpu {
 namespace {
 
 /// A staged block is read and then written. The shorter, the more those overlap in the core.
-constexpr std::int64_t kStagedBlockBytes = 2 << 10;
-/// For one long row that is streamed as it is, with a partial line at either end.
+constexpr std::int64_t kStagedBlockBytes = 3 << 10;
+/// Long rows are streamed as they are, and each cut leaves two partial lines.
 constexpr std::int64_t kStreamedBlockBytes = 128 << 10;
 /// Parts whose sources begin this near to each other are read together.
 constexpr std::int64_t kPeerDistance = 4096;
@@ -265,15 +265,13 @@ class Divider {
   }
 
   std::int64_t block_bytes(Parts parts, std::size_t depth) const {
-    const std::int64_t count = std::ssize(parts);
-    const Part& first = parts[0];
-    const bool is_dense =
-        depth > 0 && dense_period(parts, depth).size() == first.loops[depth - 1].dst_step;
-    if (!schedule_.streams || !is_dense) return kBlockBytes;
-    const bool is_one_row = count == 1 && !first.needs_stages() &&
-                            run_of(first).cells * first.dst_cell_bytes >= kBlockBytes;
-    return is_one_row ? kStreamedBlockBytes
-                      : std::clamp(count * kStagedMoveBytes, kStagedBlockBytes, kBlockBytes);
+    if (!schedule_.streams) return kBlockBytes;
+    if (are_long_rows(parts)) return kStreamedBlockBytes;
+    const bool is_staged =
+        depth > 0 && dense_period(parts, depth).size() == parts[0].loops[depth - 1].dst_step;
+    return is_staged
+               ? std::clamp(std::ssize(parts) * kStagedMoveBytes, kStagedBlockBytes, kBlockBytes)
+               : kBlockBytes;
   }
 
   const plan::Program& program_;

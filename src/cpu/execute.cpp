@@ -56,46 +56,74 @@ bool is_idle(const Schedule& schedule, const Addresses& addresses, const Group& 
   return all_stay(group.full) && all_stay(group.last);
 }
 
+/// One block of a group: a step of each of its loops.
+class Position {
+ public:
+  /// Past the last block comes the first.
+  void move_to(const Schedule& schedule, const Group& group, std::int64_t block) {
+    numbers_ = schedule.numbers.data();
+    counts_ = numbers_ + group.counts.first;
+    depth_ = static_cast<int>(group.counts.count);
+    for (int i = depth_ - 1; i >= 0; --i) {
+      indexes_[i] = block % counts_[i];
+      block /= counts_[i];
+    }
+  }
+
+  void advance() {
+    for (int i = depth_ - 1; i >= 0 && ++indexes_[i] == counts_[i]; --i) indexes_[i] = 0;
+  }
+
+  bool ends_innermost_loop() const {
+    return depth_ > 0 && indexes_[depth_ - 1] + 1 == counts_[depth_ - 1];
+  }
+
+  std::int64_t offset(const Place& place) const {
+    std::int64_t bytes = place.offset;
+    for (int i = 0; i < depth_; ++i) bytes += indexes_[i] * numbers_[place.base.steps + i];
+    return bytes;
+  }
+
+ private:
+  const std::int64_t* numbers_;
+  const std::int64_t* counts_;
+  int depth_;
+  std::int64_t indexes_[kMaxGroupLoops];
+};
+
 class Task {
  public:
   Task(const Schedule& schedule, const Addresses& addresses, char* scratch, bool in_place)
       : schedule_(schedule), addresses_(addresses), scratch_(scratch), in_place_(in_place) {}
 
   void run(const Group& group, Interval blocks, Streamer* streamer) {
-    const std::int64_t* counts = schedule_.numbers.data() + group.counts.first;
-    depth_ = static_cast<int>(group.counts.count);
-    std::int64_t number = blocks.lo;
-    for (int i = depth_ - 1; i >= 0; --i) {
-      indexes_[i] = number % counts[i];
-      number /= counts[i];
-    }
+    position_.move_to(schedule_, group, blocks.lo);
+    const bool prefetches = group.prefetches.count > 0;
+    if (prefetches) upcoming_.move_to(schedule_, group, blocks.lo + group.prefetched_blocks_ahead);
     for (std::int64_t left = blocks.size(); left > 0; --left) {
-      const bool is_last = depth_ > 0 && indexes_[depth_ - 1] + 1 == counts[depth_ - 1];
-      const Block& block = is_last ? group.last : group.full;
+      const Block& block = position_.ends_innermost_loop() ? group.last : group.full;
       if (block.staged_bytes > 0 && streamer != nullptr) {
         run_staged(group, block, *streamer);
       } else {
         run_moves(block, [&](const Place& place) { return target(place); });
       }
-      for (int i = depth_ - 1; i >= 0 && ++indexes_[i] == counts[i]; --i) indexes_[i] = 0;
+      position_.advance();
+      if (prefetches) upcoming_.advance();
     }
   }
 
  private:
-  std::int64_t offset(const Place& place) const {
-    std::int64_t bytes = place.offset;
-    for (int i = 0; i < depth_; ++i) bytes += indexes_[i] * schedule_.numbers[place.base.steps + i];
-    return bytes;
-  }
-
   char* target(const Place& place) const {
-    return addresses_.target(place.base.buffer) + offset(place);
+    return addresses_.target(place.base.buffer) + position_.offset(place);
   }
 
   const char* source(const Place& place) const {
-    if (place.base.is_scratch) return scratch_ + place.offset;
+    return place.base.is_scratch ? scratch_ + place.offset : source(place, position_);
+  }
+
+  const char* source(const Place& place, const Position& position) const {
     return addresses_.source(place.base.buffer) +
-           (addresses_.shift(place.base.window) + offset(place));
+           (addresses_.shift(place.base.window) + position.offset(place));
   }
 
   void run_staged(const Group& group, const Block& block, Streamer& streamer) const {
@@ -103,7 +131,7 @@ class Task {
     run_moves(block,
               [&](const Place& place) { return staging + (place.offset - group.start.offset); });
     for (const Prefetch& prefetch : entries_of(schedule_.prefetches, group.prefetches)) {
-      streamer.drain(prefetch.lines, source(prefetch.src));
+      streamer.drain(prefetch.lines, source(prefetch.src, upcoming_));
     }
     streamer.close();
   }
@@ -139,8 +167,8 @@ class Task {
   const Addresses& addresses_;
   char* scratch_;
   bool in_place_;
-  int depth_ = 0;
-  std::int64_t indexes_[kMaxGroupLoops];
+  Position position_;
+  Position upcoming_;
 };
 
 }  // namespace

@@ -12,10 +12,11 @@ namespace {
 constexpr std::int64_t kCallCost = 128;
 /// From this length, rows are streamed straight from registers: the partial lines at their ends
 /// cost less than staging does.
-constexpr std::int64_t kMinUnstagedRowBytes = 16 << 10;
+constexpr std::int64_t kMinUnstagedRowBytes = 1 << 10;
+
 /// How far ahead of a staged block its source is fetched.
 
-constexpr std::int64_t kPrefetchBytes = 3 << 10;
+constexpr std::int64_t kPrefetchBytes = 6 << 10;
 constexpr std::int64_t kMaxPrefetchedRanges = 64;
 
 /// The bytes of the cache lines that a walk touches on one side, roughly.
@@ -56,14 +57,7 @@ class GroupPlanner {
         first_number_(schedule.numbers.size()) {}
 
   void add(Parts parts) {
-    Group group = {.counts = {next_index(schedule_.numbers), 0},
-                   .full = {},
-                   .last = {},
-                   .start = {},
-                   .prefetches = {},
-                   .blocks = 1,
-                   .first_cost = schedule_.cost(),
-                   .block_cost = 0};
+    Group group = {.counts = {next_index(schedule_.numbers), 0}, .first_cost = schedule_.cost()};
     std::int64_t last_turns = per_block_;
     for (std::size_t i = 0; i < depth_; ++i) {
       const std::int64_t turns = parts[0].loops[i].count;
@@ -88,7 +82,10 @@ class GroupPlanner {
     }
     keep_one_block(parts, per_block_);
     group.block_cost = cost_of(parts);
-    if (staged_bytes(parts) > 0 && group.blocks > 1) group.prefetches = add_prefetches(parts);
+    if (const std::int64_t staged = staged_bytes(parts); staged > 0 && group.blocks > 1) {
+      group.prefetches = add_prefetches(parts);
+      group.prefetched_blocks_ahead = ceil_div(kPrefetchBytes, staged);
+    }
     group.full = add_block(parts);
     if (last_turns == per_block_) group.last = group.full;
     schedule_.groups.push_back(group);
@@ -130,12 +127,8 @@ class GroupPlanner {
 
   std::int64_t staged_bytes(Parts block) const {
     if (!schedule_.streams) return 0;
-    const auto is_long = [](const Part& part) {
-      return run_of(part).cells * part.dst_cell_bytes >= kMinUnstagedRowBytes &&
-             !part.needs_stages();
-    };
     const std::int64_t bytes = dense_period(block, 0).size();
-    return bytes > 2 * kBlockBytes || std::all_of(block.begin(), block.end(), is_long) ? 0 : bytes;
+    return bytes > 2 * kBlockBytes || are_long_rows(block) ? 0 : bytes;
   }
 
   Block add_block(Parts block) {
@@ -190,12 +183,11 @@ class GroupPlanner {
         add_range(part.from,
                   map::src_footprint(part, part.src_cell_bytes).shifted(i * far.src_step));
     }
-    const std::int64_t blocks_ahead = ceil_div(kPrefetchBytes, staged_bytes(block));
+
     const Entries entries = {next_index(schedule_.prefetches), next_index(ranges)};
     for (const auto& [base, offsets] : ranges) {
-      const std::int64_t next = block_step(base) * blocks_ahead;
       schedule_.prefetches.push_back(
-          {{base, offsets.lo + next}, ceil_div(offsets.size(), kCacheLineBytes) + 1});
+          {{base, offsets.lo}, ceil_div(offsets.size(), kCacheLineBytes) + 1});
     }
     return entries;
   }
@@ -210,6 +202,12 @@ class GroupPlanner {
 };
 
 }  // namespace
+
+bool are_long_rows(Parts parts) {
+  return std::all_of(parts.begin(), parts.end(), [](const Part& part) {
+    return run_of(part).cells * part.dst_cell_bytes >= kMinUnstagedRowBytes && !part.needs_stages();
+  });
+}
 
 void add_group(Schedule& schedule, const plan::Program& program, Parts parts, std::size_t depth,
                std::int64_t per_block) {

@@ -12,6 +12,9 @@ namespace restride::cpu {
 void add_group(Schedule& schedule, const plan::Program& program, Parts parts, std::size_t depth,
                std::int64_t per_block);
 
+/// Whether a streamed pass writes the parts straight from registers, with no scratch memory.
+bool are_long_rows(Parts parts);
+
 /// About an L1 cache. Measured: half as much loses 5 to 10% to the calls, and more gains nothing.
 inline constexpr std::int64_t kBlockBytes = 32 << 10;
 

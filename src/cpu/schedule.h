@@ -91,16 +91,17 @@ struct Block {
 
 struct Group {
   /// Of Schedule::numbers: the count of each loop.
-  Entries counts;
+  Entries counts = {};
   /// The last iteration of the innermost loop runs `last`, which may be shorter.
-  Block full;
-  Block last;
-  Place start;
-  Entries prefetches;
-  std::int64_t blocks;
+  Block full = {};
+  Block last = {};
+  Place start = {};
+  Entries prefetches = {};
+  std::int64_t prefetched_blocks_ahead = 0;
+  std::int64_t blocks = 1;
   /// Tasks are ranges of cost, which is about the bytes that a copy would move in that time.
-  std::int64_t first_cost;
-  std::int64_t block_cost;
+  std::int64_t first_cost = 0;
+  std::int64_t block_cost = 0;
 
   std::int64_t end_cost() const { return first_cost + blocks * block_cost; }
 };

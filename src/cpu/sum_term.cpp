@@ -167,7 +167,9 @@ void SumTerm::scalar_kernel(char* dst, const char* src, const Box& box, const vo
                                      : load_unaligned<Total>(to + part) + term);
     }
   };
-  const auto [planes, rows, row] = box;
+  const Stride& planes = box.planes;
+  const Stride& rows = box.rows;
+  const Stride& row = box.row;
   for (std::int64_t i = 0; i < planes.count; ++i) {
     for (std::int64_t j = 0; j < rows.count; ++j) {
       for (std::int64_t k = 0; k < row.count; ++k) {

@@ -1,0 +1,184 @@
+#include "helpers.h"
+#include "support/random.h"
+#include "support/reference.h"
+
+// Shapes that reach each family of kernels, at the lengths around its steps. Chains are written
+// once, for both symbolic values and the reference's tensors.
+
+namespace restride::test {
+namespace {
+
+using reference::astype, reference::concat, reference::flip, reference::neg, reference::pad,
+    reference::repeat, reference::slice, reference::split_at, reference::transpose;
+using restride::astype, restride::concat, restride::flip, restride::neg, restride::pad,
+    restride::repeat, restride::slice, restride::split_at, restride::transpose;
+
+constexpr DType::Kind kWidths[] = {DType::kUInt8, DType::kFloat16, DType::kFloat32, DType::kInt64,
+                                   DType::kComplex128};
+
+DType dtype_of(const Value& x) { return x.dtype(); }
+DType dtype_of(const Tensor& x) { return x.dtype; }
+
+template <class T>
+std::vector<T> as_list(T one) {
+  return {std::move(one)};
+}
+template <class T>
+std::vector<T> as_list(std::vector<T> several) {
+  return several;
+}
+
+Tensor random_cells(DType dtype, const Ints& shape) {
+  Tensor tensor(dtype, shape);
+  Random random(tensor.bytes.size());
+  for (std::byte& byte : tensor.bytes) byte = static_cast<std::byte>(random.bits());
+  return tensor;
+}
+
+/// Checks `chain` on `count` inputs, next to the guard page at either end, and returns its plan.
+template <class Chain>
+std::string check_chain(DType dtype, const Ints& shape, int count, Chain chain) {
+  Case test_case;
+  std::vector<Tensor> tensors;
+  const Layout layout(dtype, to_dims(shape));
+  for (int i = 0; i < count; ++i) {
+    tensors.push_back(i == 0 ? random_cells(dtype, shape)
+                             : reference::roll(tensors.back(), {1}, {0}));
+    test_case.inputs.push_back({Value(layout), layout, {}, tensors.back()});
+  }
+  const std::vector<Value> results = as_list(chain(values_of(test_case.inputs)));
+  const std::vector<Tensor> expected = as_list(chain(tensors));
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    test_case.outputs.push_back(
+        {results[i], Layout(results[i].dtype(), results[i].shape()), {}, expected[i]});
+  }
+  const Plan plan = make_plan(test_case);
+  for (const bool at_end : {false, true}) {
+    for (Operand& input : test_case.inputs) input.placement = {at_end};
+    for (Operand& output : test_case.outputs) output.placement = {at_end, at_end ? 0 : 3};
+    EXPECT_EQ(check(test_case, runner_of(plan)), "") << to_string(layout) << "\n"
+                                                     << plan.describe();
+  }
+  return plan.describe();
+}
+
+template <class Chain>
+std::string check_chain(DType dtype, const Ints& shape, Chain chain) {
+  return check_chain(dtype, shape, 1, [&](const auto& inputs) { return chain(inputs[0]); });
+}
+
+bool uses(const std::string& plan, const char* family) {
+  return plan.find(family) != std::string::npos;
+}
+
+/// Whether the plan shuffles, on an ISA that can.
+bool shuffles(const std::string& plan) {
+  return uses(plan, "shuffle") == (info().isa != "portable");
+}
+
+TEST(KernelFamily, RowsOfEveryLength) {
+  for (std::int64_t cells = 1; cells < 300; ++cells) {
+    const auto crop = [&](const auto& x) { return slice(x, {Range{1, cells + 1}}, {1}); };
+    EXPECT_TRUE(uses(check_chain(DType::kUInt8, {5, cells + 70}, crop), "rows"));
+    check_chain(DType::kFloat16, {5, cells + 70}, [&](const auto& x) { return neg(crop(x)); });
+  }
+}
+
+TEST(KernelFamily, FillsOfEveryLength) {
+  for (const DType dtype : kWidths) {
+    for (std::int64_t width = 2; width < 70; width += 1 + width / 8) {
+      const auto widen = [&](const auto& x) {
+        return pad(x, {{0, 0}, {width, 0}}, PadMode::kEdge);
+      };
+      EXPECT_TRUE(uses(check_chain(dtype, {3, 200}, widen), "fill"));
+    }
+  }
+  EXPECT_TRUE(
+      uses(check_chain(DType::kUInt8, {2, 1, 11}, [](const auto& x) { return repeat(x, 300, 1); }),
+           "fill"));
+}
+
+TEST(KernelFamily, Interleaves) {
+  const auto join = [](const auto& inputs) { return concat(inputs, 1, dtype_of(inputs[0])); };
+  for (const DType dtype : kWidths) {
+    for (const int count : {2, 3, 4, 5, 7, 9, 19, 70}) {
+      for (const std::int64_t width : {1, 3})
+        check_chain(dtype, {8000 / count / dtype.size() + 17, width}, count, join);
+    }
+  }
+  EXPECT_TRUE(shuffles(check_chain(DType::kUInt8, {1001, 1}, 3, join)));
+  EXPECT_TRUE(uses(check_chain(DType::kUInt8, {301, 1}, 200, join), "transpose"));
+}
+
+TEST(KernelFamily, StepsAndReversals) {
+  for (const DType dtype : kWidths) {
+    for (const std::int64_t step : {-3, -1, 2, 3, 5, 9}) {
+      for (const std::int64_t cells : {7, 67, 1001}) {
+        check_chain(dtype, {2000 / cells, cells},
+                    [&](const auto& x) { return neg(slice(x, {Range{{}, {}, step}}, {1})); });
+      }
+    }
+  }
+  EXPECT_TRUE(shuffles(check_chain(DType::kUInt8, {1001, 4},
+                                   [](const auto& x) { return slice(x, {Range{0, 3}}, {1}); })));
+}
+
+TEST(KernelFamily, NarrowPads) {
+  for (const PadMode mode :
+       {PadMode::kConstant, PadMode::kEdge, PadMode::kReflect, PadMode::kWrap}) {
+    for (const std::int64_t cells : {3, 14, 45}) {
+      const auto border = [&](const auto& x) { return pad(x, {{1, 0}, {2, 1}, {1, 2}}, mode); };
+      check_chain(DType::kUInt8, {9, 401, cells}, border);
+      check_chain(DType::kInt16, {200, 5, cells}, [&](const auto& x) { return neg(border(x)); });
+    }
+  }
+}
+
+TEST(KernelFamily, Transposes) {
+  const auto swap = [](const auto& x) { return transpose(x, {1, 0}); };
+  for (const DType dtype : kWidths) {
+    for (const std::int64_t side : Ints{2, 3, 7, 13, 24, 33, 512 / dtype.size()}) {
+      const std::int64_t other = side % 2 == 0 ? 512 / dtype.size() : 20000 / side / dtype.size();
+      check_chain(dtype, {side, other}, swap);
+      check_chain(dtype, {other, side}, [&](const auto& x) { return neg(swap(flip(x, {1}))); });
+    }
+    EXPECT_EQ(uses(check_chain(dtype, {70000 / 67 / dtype.size(), 67}, swap), "transpose"), true);
+    check_chain(dtype, {3, 5, 41, 6}, [](const auto& x) { return transpose(x, {3, 2, 1, 0}); });
+    check_chain(dtype, {67, 90}, [&](const auto& x) {
+      return repeat(swap(slice(x, {Range{{}, {}, 2}}, {1})), 3, 1);
+    });
+  }
+}
+
+TEST(KernelFamily, PixelsToFloats) {
+  for (const DType dtype : {DType::kUInt8, DType::kUInt16, DType::kInt8}) {
+    for (const std::int64_t channels : {2, 3, 4, 9}) {
+      const auto load = [](const auto& x) {
+        return astype(transpose(flip(x, {1}), {2, 0, 1}), DType::kFloat32);
+      };
+      EXPECT_TRUE(uses(check_chain(dtype, {5, 203, channels}, load), "convert"));
+    }
+  }
+}
+
+TEST(KernelFamily, SplitsThatShareSourceLines) {
+  check_chain(DType::kFloat32, {12001, 4}, [](const auto& x) { return split_at(x, {1, 2, 3}, 1); });
+  check_chain(DType::kUInt8, {401, 300}, [](const auto& x) { return split_at(x, {100, 200}, 1); });
+}
+
+TEST(KernelFamily, MasksInPlace) {
+  const auto flip_sign_of_first = [](const auto& x) {
+    return concat({neg(slice(x, {Range{0, 1}}, {1})), slice(x, {Range{1, {}}}, {1})}, 1,
+                  dtype_of(x));
+  };
+  for (const std::int64_t cells : {2, 3, 5, 7, 23}) {
+    const Tensor x = random_cells(DType::kFloat16, {1003, cells});
+    const GuardedTensor memory(x);
+    const Value placeholder(memory.view.layout);
+    Plan({placeholder}, {flip_sign_of_first(placeholder)}).run({memory.view}, {memory.view});
+    EXPECT_EQ(difference(flip_sign_of_first(x), read(memory.view)), "") << cells;
+  }
+}
+
+}  // namespace
+}  // namespace restride::test

@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <mutex>
+
+#include "api/plan_state.h"
+#include "cpu/divide.h"
+#include "cpu/share.h"
+#include "helpers.h"
+#include "support/random_case.h"
+
+// Schedules of large plans, which are made but not run.
+
+namespace restride::test {
+namespace {
+
+cpu::Schedule schedule_of(const Plan& plan) {
+  const plan::Program& program = detail::PlanState::of(plan).program;
+  return cpu::divide(program, program.passes.back());
+}
+
+std::vector<Plan> large_plans() {
+  const Value grid(Layout(DType::kFloat32, {3, 100, 101, 102}));
+  const Value flat(Layout(DType::kUInt8, {1 << 23}));
+  std::vector<Value> uneven = {flat};
+  for (int i = 1; i < 1000; ++i) uneven.emplace_back(Layout(DType::kUInt8, {i}));
+  return {Plan({grid}, {pad(grid, {{2, 2}}, PadMode::kWrap)}),
+          Plan({grid}, {transpose(grid, {3, 1, 0, 2})}), Plan({grid}, split(grid, 3, 3)),
+          Plan({flat}, {astype(flat, DType::kFloat32)}), Plan(uneven, {concat(uneven)})};
+}
+
+// A task ends at most one block after its share does.
+TEST(Schedule, BlocksAreFineEnoughFor64Threads) {
+  for (const Plan& plan : large_plans()) {
+    const cpu::Schedule schedule = schedule_of(plan);
+    for (const cpu::Group& group : schedule.groups)
+      EXPECT_LE(group.block_cost, schedule.cost() / 64 / 2) << plan.describe();
+  }
+}
+
+TEST(Schedule, TasksTileTheCostOnAnyNumberOfThreads) {
+  for (const int threads : {1, 2, 7, 64}) {
+    for (const std::int64_t cost : {1 << 20, 1'000'000'007}) {
+      std::mutex mutex;
+      std::vector<Interval> tasks;
+      cpu::share_out(cost, threads, [&](Interval task) {
+        const std::lock_guard lock(mutex);
+        tasks.push_back(task);
+      });
+      std::sort(tasks.begin(), tasks.end(), [](Interval a, Interval b) { return a.lo < b.lo; });
+      ASSERT_GE(std::ssize(tasks), threads);
+      for (std::int64_t i = 0; i < std::ssize(tasks); ++i) {
+        EXPECT_EQ(tasks[i].lo, i * tasks[0].size());
+        EXPECT_EQ(tasks[i].size(), tasks[0].size());
+      }
+      EXPECT_GE(tasks.back().hi, cost);
+      EXPECT_LT(tasks.back().lo, cost);
+    }
+  }
+}
+
+TEST(Schedule, DoesNotGrowWithTheData) {
+  const auto moves = [](std::int64_t side) {
+    const Value x(Layout(DType::kFloat32, {side, side, side}));
+    return schedule_of(Plan({x}, {transpose(pad(x, {{3, 3}}, PadMode::kReflect), {2, 0, 1})}))
+        .moves.size();
+  };
+  EXPECT_LT(moves(100'001), 200U);
+}
+
+TEST(KernelSchedule, NeedsLittleStack) {
+  for (const std::uint64_t seed : seeds(60)) {
+    const cpu::Schedule schedule = schedule_of(make_plan(
+        random_case(seed, {.max_operators = 3, .max_bytes = 200 << 10, .large_percent = 100})));
+    EXPECT_LE(schedule.scratch_bytes + schedule.staging_bytes, 512 << 10) << "seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace restride::test
