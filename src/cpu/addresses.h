@@ -27,8 +27,9 @@ class Addresses {
   std::int64_t shift(std::int32_t window) const {
     if (window == plan::Piece::kNoWindow) return 0;
     std::int64_t offset = 0;
-    for (const plan::Shift& shift : program_.windows[window])
+    for (const plan::Shift& shift : program_.windows[window]) {
       offset += shift.evaluate(source(shift.starts));
+    }
     return offset;
   }
 

@@ -38,12 +38,18 @@ class CpuExecutable final : public plan::Executable {
         if (target.sums()) passes_.back().sums.emplace_back(target);
       }
     }
+    if (passes_.back().schedule.streams) {
+      unstreamed_ =
+          std::make_unique<Schedule>(divide(program, program.passes.back(), Streaming::kNever));
+    }
   }
 
   void run(const plan::Bindings& bindings) const override {
     const Addresses addresses(program_, bindings);
     for (std::size_t pass = 0; pass < passes_.size(); ++pass) {
-      run_schedule(passes_[pass].schedule, addresses, bindings.in_place);
+      const bool in_place = bindings.in_place && pass + 1 == passes_.size();
+      run_schedule(in_place && unstreamed_ ? *unstreamed_ : passes_[pass].schedule, addresses,
+                   in_place);
       for (const Sum& sum : passes_[pass].sums) sum.run(addresses);
       for (const plan::Target& target : program_.passes[pass].targets) {
         if (target.dtype == DType::kFloat4Packed) run_packed(target, addresses);
@@ -58,8 +64,9 @@ class CpuExecutable final : public plan::Executable {
         const plan::Piece* first = target.pieces.data();
         if (std::less_equal()(first, &piece) && std::less()(&piece, first + target.pieces.size())) {
           if (target.dtype == DType::kFloat4Packed) return "nibbles";
-          if (!target.sums())
+          if (!target.sums()) {
             return family_names(passes_[pass].schedule.families[number + (&piece - first)]);
+          }
         }
         number += target.pieces.size();
       }
@@ -88,6 +95,9 @@ class CpuExecutable final : public plan::Executable {
 
   const plan::Program& program_;
   std::vector<Pass> passes_;
+  /// The last pass again, if that streams, for runs in place. Those leave most cells alone or find
+  /// them in the cache.
+  std::unique_ptr<const Schedule> unstreamed_;
 };
 
 }  // namespace

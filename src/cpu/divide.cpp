@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -22,12 +21,6 @@ constexpr std::int64_t kStagedBlockBytes = 3 << 10;
 constexpr std::int64_t kStreamedBlockBytes = 128 << 10;
 /// Parts whose sources begin this near to each other are read together.
 constexpr std::int64_t kPeerDistance = 4096;
-constexpr std::int64_t kTileBytes = 16 << 10;
-constexpr std::int64_t kStreamedTileBytes = 32 << 10;
-
-/// Streamed tiles are this much wider than tall, for fewer partial lines.
-constexpr std::int64_t kStreamedTileAspect = 4;
-
 /// What each move of a staged block should write, to pay for its call.
 constexpr std::int64_t kStagedMoveBytes = 512;
 /// A period of more parts than this is split into panels: fewer parts, by more rows.
@@ -41,17 +34,11 @@ std::int64_t streaming_threshold() {
   return bytes;
 }
 
-/// What a cell takes of a block. A conversion also needs room for what it makes on the way.
-std::int64_t cell_weight(const Part& part) {
-  return part.conversion == nullptr
-             ? part.dst_cell_bytes
-             : std::max(part.dst_cell_bytes, part.conversion->all_cell_bytes / 2);
-}
-
 std::int64_t weight_of(Parts parts, std::size_t depth) {
   std::int64_t weight = 0;
-  for (const Part& part : parts)
-    weight = size_sum(weight, size_product(own_cells(part, depth), cell_weight(part)));
+  for (const Part& part : parts) {
+    weight = size_sum(weight, size_product(own_cells(part, depth), part.cell_weight()));
+  }
   return weight;
 }
 
@@ -59,14 +46,14 @@ class Divider {
  public:
   explicit Divider(const plan::Program& program) : program_(program) {}
 
-  Schedule divide_pass(const plan::Pass& pass) && {
+  Schedule divide_pass(const plan::Pass& pass, Streaming streaming) && {
     std::size_t pieces = 0;
     std::int64_t traffic = 0;
     for (const plan::Target& target : pass.targets) {
       pieces += target.pieces.size();
       traffic = size_sum(traffic, traffic_of(target));
     }
-    schedule_.streams = traffic >= streaming_threshold();
+    schedule_.streams = streaming == Streaming::kIfLarge && traffic >= streaming_threshold();
     schedule_.crowds_cache = traffic >= streaming_threshold() * 2 / 3;
     schedule_.families.resize(pieces);
     schedule_.moves.reserve(pieces);
@@ -79,7 +66,7 @@ class Divider {
       for (const plan::Piece& piece : target.pieces) {
         if (is_scheduled(target)) {
           Part part = make_part(target, piece, number);
-          if (!add_tiled(part)) parts.push_back(std::move(part));
+          if (!add_tiled(schedule_, program_, part)) parts.push_back(std::move(part));
         }
         ++number;
       }
@@ -121,65 +108,6 @@ class Divider {
       if (known.steps == piece.steps && known.dtype == piece.source_dtype) return &known;
     }
     return &schedule_.conversions.emplace_front(piece.steps, piece.source_dtype);
-  }
-
-  bool add_tiled(Part& part) {
-    if (weight_of({&part, 1}, 0) <= kTileBytes) return false;
-    const std::optional<Dims> tile =
-        schedule_.streams
-            ? tile_of(part, kStreamedTileBytes / cell_weight(part), kStreamedTileAspect)
-            : tile_of(part, kTileBytes / cell_weight(part), 1);
-    if (tile) add_tiles(std::move(part), *tile);
-    return tile.has_value();
-  }
-
-  /// Tiles follow each other in the order of the source, unless their stores would then evict each
-  /// other. Returns the loop that goes fastest, or null for a single tile.
-  const map::Loop* fastest_loop(const Part& part, const Dims& tile) const {
-    const map::Loop* innermost = nullptr;
-    const map::Loop* nearest = nullptr;
-    for (std::size_t i = 0; i < tile.size(); ++i) {
-      const map::Loop& loop = part.loops[i];
-      if (tile[i] >= loop.count) continue;
-      innermost = &loop;
-      if (loop.src_step != 0 &&
-          (nearest == nullptr || std::abs(loop.src_step) < std::abs(nearest->src_step)))
-        nearest = &loop;
-    }
-    return nearest == nullptr || (aliases(nearest->dst_step) && !schedule_.streams) ? innermost
-                                                                                    : nearest;
-  }
-
-  /// The group cuts the fastest loop. What another leaves over becomes a group of its own.
-  void add_tiles(Part part, const Dims& tile) {
-    const map::Loop* const fastest = fastest_loop(part, tile);
-    if (fastest == nullptr) {
-      map::tidy(part);
-      return add_group(schedule_, program_, {&part, 1}, 0, 1);
-    }
-    map::Loops loops;
-    map::Loops own;
-    for (std::size_t i = 0; i < tile.size(); ++i) {
-      map::Loop& loop = part.loops[i];
-      if (&loop == fastest) continue;
-      const std::int64_t turns = std::min(tile[i], loop.count);
-      if (const std::int64_t left = loop.count % turns; left > 0) {
-        loop.count -= left;
-        Part rest = part;
-        rest.dst += loop.count * loop.dst_step;
-        rest.src += loop.count * loop.src_step;
-        rest.loops[i].count = left;
-        add_tiles(std::move(rest), tile);
-      }
-      loops.push_back({loop.count / turns, turns * loop.dst_step, turns * loop.src_step});
-      own.push_back({turns, loop.dst_step, loop.src_step});
-    }
-    loops.push_back(*fastest);
-    const std::size_t depth = loops.size();
-    const std::int64_t per_block = tile[fastest - part.loops.begin()];
-    for (const map::Loop& loop : own) loops.push_back(loop);
-    part.loops = std::move(loops);
-    add_group(schedule_, program_, {&part, 1}, depth, per_block);
   }
 
   /// The parts are sorted by destination and share `depth` loops.
@@ -234,13 +162,15 @@ class Divider {
       return a.from == b.from && !a.is_constant() && b.src - a.src < near &&
              std::equal(a.loops.begin(), a.loops.end(), b.loops.begin(), b.loops.end(), read_alike);
     };
-    if (!std::is_sorted(loners_.begin(), loners_.end(), reads_first))
+    if (!std::is_sorted(loners_.begin(), loners_.end(), reads_first)) {
       std::stable_sort(loners_.begin(), loners_.end(), reads_first);
+    }
     for (Parts left = loners_; !left.empty();) {
       std::size_t count = 1;
       while (count < left.size() && std::cmp_less(count, kMaxPanelParts) &&
-             are_peers(left[count - 1], left[count]))
+             are_peers(left[count - 1], left[count])) {
         ++count;
+      }
       std::sort(left.begin(), left.begin() + count, lands_first);
       add_together(left.first(count), left[0].loops.size());
       left = left.subspan(count);
@@ -255,8 +185,7 @@ class Divider {
     const map::Loops& loops = parts[0].loops;
     for (; depth > 0; --depth) {
       const map::Loop& loop = loops[depth - 1];
-      const std::int64_t per_block = even_cut(
-          loop.count, wanted / weight, kCacheLineBytes / std::gcd(loop.dst_step, kCacheLineBytes));
+      const std::int64_t per_block = even_cut(loop.count, wanted / weight, loop.dst_step);
       if (per_block < loop.count) return add_group(schedule_, program_, parts, depth, per_block);
       weight *= loop.count;
     }
@@ -281,8 +210,8 @@ class Divider {
 
 }  // namespace
 
-Schedule divide(const plan::Program& program, const plan::Pass& pass) {
-  return Divider(program).divide_pass(pass);
+Schedule divide(const plan::Program& program, const plan::Pass& pass, Streaming streaming) {
+  return Divider(program).divide_pass(pass, streaming);
 }
 
 }  // namespace restride::cpu

@@ -9,7 +9,10 @@ inline bool is_scheduled(const plan::Target& target) {
   return target.dtype != DType::kFloat4Packed && !target.sums();
 }
 
+enum class Streaming { kIfLarge, kNever };
+
 /// Divides a pass into groups of blocks. Pieces are numbered through all its targets.
-Schedule divide(const plan::Program& program, const plan::Pass& pass);
+Schedule divide(const plan::Program& program, const plan::Pass& pass,
+                Streaming streaming = Streaming::kIfLarge);
 
 }  // namespace restride::cpu

@@ -28,9 +28,10 @@ void run_shuffle(const Shuffle& shuffle, std::size_t level, char* dst,
                  const ShuffleSource* sources) {
   const map::Loops& loops = shuffle.slots[0].loops;
   const map::Loop& loop = loops[level];
-  if (level + 2 == loops.size())
+  if (level + 2 == loops.size()) {
     return shuffle.kernel(dst, loop.count, loop.dst_step, loops.back().count, sources,
                           shuffle.table);
+  }
   ShuffleSource moved[ShuffleTable::kMaxSlots];
   for (std::int64_t i = 0; i < loop.count; ++i) {
     for (std::size_t slot = 0; slot < shuffle.slots.size(); ++slot) {
@@ -96,14 +97,14 @@ class Task {
   Task(const Schedule& schedule, const Addresses& addresses, char* scratch, bool in_place)
       : schedule_(schedule), addresses_(addresses), scratch_(scratch), in_place_(in_place) {}
 
-  void run(const Group& group, Interval blocks, Streamer* streamer) {
+  void run(const Group& group, Interval blocks, Streamer& streamer) {
     position_.move_to(schedule_, group, blocks.lo);
     const bool prefetches = group.prefetches.count > 0;
     if (prefetches) upcoming_.move_to(schedule_, group, blocks.lo + group.prefetched_blocks_ahead);
     for (std::int64_t left = blocks.size(); left > 0; --left) {
       const Block& block = position_.ends_innermost_loop() ? group.last : group.full;
-      if (block.staged_bytes > 0 && streamer != nullptr) {
-        run_staged(group, block, *streamer);
+      if (block.staged_bytes > 0) {
+        run_staged(group, block, streamer);
       } else {
         run_moves(block, [&](const Place& place) { return target(place); });
       }
@@ -191,9 +192,8 @@ void run_task(const Schedule& schedule, const Addresses& addresses, Interval cos
       return cost >= group->end_cost() ? group->blocks
                                        : ceil_div(cost - group->first_cost, group->block_cost);
     };
-    // Staging would write the cells that are in place too.
-    task.run(*group, {blocks_before(costs.lo), blocks_before(costs.hi)},
-             in_place ? nullptr : &streamer);
+
+    task.run(*group, {blocks_before(costs.lo), blocks_before(costs.hi)}, streamer);
   }
   if (!schedule.streams) return;
   streamer.flush();

@@ -102,8 +102,9 @@ class GroupPlanner {
     std::vector<std::int64_t>& numbers = schedule_.numbers;
     const std::size_t count = kept_loops_.size();
     const std::size_t added = numbers.size();
-    for (const std::size_t i : kept_loops_)
+    for (const std::size_t i : kept_loops_) {
       numbers.push_back(part.loops[i].*step * turns_per_step(i));
+    }
     for (std::size_t known = first_number_ + count; known < added; known += count) {
       if (!std::equal(numbers.begin() + added, numbers.end(), numbers.begin() + known)) continue;
       numbers.resize(added);
@@ -155,8 +156,9 @@ class GroupPlanner {
     const auto add_range = [&](const Base& base, Interval offsets) {
       for (Range& known : ranges) {
         if (known.base != base ||
-            !known.offsets.meets({offsets.lo - kCacheLineBytes, offsets.hi + kCacheLineBytes}))
+            !known.offsets.meets({offsets.lo - kCacheLineBytes, offsets.hi + kCacheLineBytes})) {
           continue;
+        }
         known.offsets = known.offsets.hull(offsets);
         return;
       }
@@ -179,9 +181,10 @@ class GroupPlanner {
         part.loops.erase(longest);
       }
       if (!is_compact() || far.count > kMaxPrefetchedRanges) continue;
-      for (std::int64_t i = 0; i < far.count; ++i)
+      for (std::int64_t i = 0; i < far.count; ++i) {
         add_range(part.from,
                   map::src_footprint(part, part.src_cell_bytes).shifted(i * far.src_step));
+      }
     }
 
     const Entries entries = {next_index(schedule_.prefetches), next_index(ranges)};

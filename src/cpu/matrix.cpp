@@ -20,8 +20,9 @@ std::optional<Matrix> as_matrix(const Part& part) {
     return std::abs(a.src_step) > std::abs(b.src_step);
   };
   Matrix matrix;
-  for (const map::Loop& loop : part.loops)
+  for (const map::Loop& loop : part.loops) {
     (loop.src_step == 0 ? matrix.repeats : matrix.column_loops).push_back(loop);
+  }
   map::Loops& columns = matrix.column_loops;
   if (columns.size() < 2) return std::nullopt;
 
@@ -55,8 +56,9 @@ const map::Loop* loop_to_transpose(const Part& part) {
   if (!is_register_width(cell) || part.loops.size() < 2) return nullptr;
   const map::Loop& across = part.loops.back();
   if (across.dst_step != cell || across.count * cell < kernels().vector_bytes ||
-      across.src_step == 0)
+      across.src_step == 0) {
     return nullptr;
+  }
   for (const map::Loop* along = &across; along-- != part.loops.begin();) {
     if (std::abs(along->src_step) == cell && along->count * cell >= kLaneBytes) return along;
   }

@@ -8,7 +8,6 @@
 #include "cpu/kernel_set.h"
 #include "cpu/matrix.h"
 #include "cpu/shuffles.h"
-#include "cpu/tiles.h"
 
 // Each kernel does one thing. A part that needs several takes a detour through scratch memory for
 // each, so the kernels number layouts plus casts, and not their product.
@@ -75,8 +74,9 @@ struct Work {
 std::int64_t dense_cells(const Part& part, std::int64_t map::Loop::* step,
                          std::int64_t cell_bytes) {
   std::int64_t cells = 1;
-  for (std::size_t i = part.loops.size(); i-- > 0 && part.loops[i].*step == cells * cell_bytes;)
+  for (std::size_t i = part.loops.size(); i-- > 0 && part.loops[i].*step == cells * cell_bytes;) {
     cells *= part.loops[i].count;
+  }
   return cells;
 }
 
@@ -122,8 +122,9 @@ class MovePlanner {
     };
     if (cluster.size() < 2 || !first.needs_stages() ||
         !std::all_of(cluster.begin(), cluster.end(), converts_alike) ||
-        std::all_of(cluster.begin(), cluster.end(), has_long_source_rows))
+        std::all_of(cluster.begin(), cluster.end(), has_long_source_rows)) {
       return false;
+    }
     const Interval dst = dense_period(cluster, 0);
     if (dst.empty()) return false;
 
@@ -174,8 +175,9 @@ class MovePlanner {
   /// The pixels of an image, on their way to floats, need no detour to be gathered.
   bool add_widening_shuffle(Part& part) {
     if (!part.conversion->widens_to_float || has_long_source_rows(part) || streams(part) ||
-        own_cells(part, 0) < kMinShuffledCycles)
+        own_cells(part, 0) < kMinShuffledCycles) {
       return false;
+    }
     return add_shuffle(part, static_cast<double>(own_cells(part, 0)));
   }
 
@@ -225,8 +227,9 @@ class MovePlanner {
     const std::int64_t row_bytes = std::ssize(parts) * own_footprint(parts[0], depth).size();
     const std::int64_t panel_cycles = kPanelCyclesPerVector * work.bytes /
                                       std::min<std::int64_t>(row_bytes, kernels().vector_bytes);
-    if (panel_cycles >= work.cycles || !is_panel(parts, depth))
+    if (panel_cycles >= work.cycles || !is_panel(parts, depth)) {
       return add_shuffle(parts, depth, work.cycles);
+    }
     if (!add_shuffle(parts, depth, panel_cycles)) add_panel(parts);
     return true;
   }
@@ -278,8 +281,9 @@ class MovePlanner {
 
   void add_copy(Part part) {
     widen(part);
-    if (streams(part) && part.dst_cell_bytes < kMinStreamedRowBytes)
+    if (streams(part) && part.dst_cell_bytes < kMinStreamedRowBytes) {
       return add_in_two_legs(std::move(part), Repeats::kExpanded);
+    }
     if (loop_to_transpose(part) != nullptr) return add_transposed(std::move(part));
     const Work work({&part, 1});
     if (work.is_slow()) {

@@ -47,8 +47,9 @@ class NibbleMover {
     } else if (src % 2 == 0) {
       for (std::int64_t i = 0; i < bytes; ++i) to[i] = (from[i] & keep) ^ flip;
     } else {
-      for (std::int64_t i = 0; i < bytes; ++i)
+      for (std::int64_t i = 0; i < bytes; ++i) {
         to[i] = ((from[i] >> 4 | from[i + 1] << 4) & keep) ^ flip;
+      }
     }
   }
 

@@ -1,6 +1,7 @@
 #include "cpu/part.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace restride::cpu {
 namespace {
@@ -34,8 +35,9 @@ class Periods {
     const std::int64_t tail = loop.count - (loop.count - head) % per_period;
     if (head > 0) add_once(narrowed(part, 0, head));
     if (tail < loop.count) add_once(narrowed(part, tail, loop.count));
-    if (head < tail)
+    if (head < tail) {
       map::factor(parts.emplace_back(narrowed(part, head, tail)), depth_, per_period);
+    }
     return true;
   }
 
@@ -62,6 +64,13 @@ class Periods {
 };
 
 }  // namespace
+
+std::int64_t even_cut(std::int64_t count, std::int64_t wanted, std::int64_t step) {
+  if (count <= wanted + wanted / 4) return count;
+  std::int64_t granule = kCacheLineBytes / std::gcd(step, kCacheLineBytes);
+  while (granule > wanted / 2 && granule > 1) granule /= 2;
+  return round_up(ceil_div(count, ceil_div(count, std::max<std::int64_t>(wanted, 1))), granule);
+}
 
 Interval dense_period(Parts parts, std::size_t depth) {
   Interval hull;
@@ -103,8 +112,9 @@ std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth)
   bounds.reserve(2 * periods.parts.size());
   for (const Part& part : periods.parts) {
     const Interval own = periods.periods_of(part);
-    if (bounds.empty() || own.lo != bounds.end()[-2] || own.hi != bounds.back())
+    if (bounds.empty() || own.lo != bounds.end()[-2] || own.hi != bounds.back()) {
       bounds.insert(bounds.end(), {own.lo, own.hi});
+    }
   }
   std::sort(bounds.begin(), bounds.end());
   bounds.erase(std::unique(bounds.begin(), bounds.end()), bounds.end());
@@ -139,8 +149,9 @@ std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth)
   std::erase_if(sets, [](const std::vector<Part>& set) { return set.empty(); });
   const auto lands_first = [](const Part& a, const Part& b) { return a.dst < b.dst; };
   for (std::vector<Part>& set : sets) {
-    if (!std::is_sorted(set.begin(), set.end(), lands_first))
+    if (!std::is_sorted(set.begin(), set.end(), lands_first)) {
       std::sort(set.begin(), set.end(), lands_first);
+    }
   }
   return sets;
 }

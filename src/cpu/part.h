@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -28,6 +29,11 @@ struct Part : map::Walk {
     return conversion != nullptr && conversion->masks ? &*conversion->masks : nullptr;
   }
   bool needs_stages() const { return conversion != nullptr && !conversion->masks; }
+  /// What a cell takes of a block. A conversion also needs room for what it makes on the way.
+  std::int64_t cell_weight() const {
+    return conversion == nullptr ? dst_cell_bytes
+                                 : std::max(dst_cell_bytes, conversion->all_cell_bytes / 2);
+  }
   bool is_constant() const {
     return !from.is_scratch && from.buffer.space == plan::Buffer::kConstants;
   }
@@ -68,6 +74,13 @@ inline Interval own_footprint(const Part& part, std::size_t depth) {
   }
   return offsets;
 }
+
+/// Whether rows so far apart fall in so few sets of the L1 cache that they evict each other.
+constexpr bool aliases(std::int64_t step) { return step % 512 == 0; }
+
+/// A length near `wanted` that cuts a loop of `count` into stretches of which the last is not much
+/// shorter. Where there is room, so many of `step` make whole cache lines.
+std::int64_t even_cut(std::int64_t count, std::int64_t wanted, std::int64_t step);
 
 /// The first period's destination offsets if the parts write all of those; else empty.
 Interval dense_period(Parts parts, std::size_t depth);

@@ -73,8 +73,9 @@ class ShufflePlanner {
          ++vectors) {
       const std::int64_t count = std::min(most_rows, vectors * vector_bytes_ / period_.size());
       const std::int64_t bytes = count * period_.size();
-      if (bytes < vector_bytes_ || bytes <= (vectors - 1) * vector_bytes_ || !windows_fit(count))
+      if (bytes < vector_bytes_ || bytes <= (vectors - 1) * vector_bytes_ || !windows_fit(count)) {
         continue;
+      }
       ++candidates;
       unroll(count);
       for (const bool broadcast : {false, true}) {
@@ -129,8 +130,9 @@ class ShufflePlanner {
     for (int i = 0; i < stream_count_; ++i) {
       const Part& other = *streams_[i].first;
       if (other.from == part.from &&
-          std::equal(part.loops.begin(), part.loops.begin() + depth_, other.loops.begin()))
+          std::equal(part.loops.begin(), part.loops.begin() + depth_, other.loops.begin())) {
         return i;
+      }
     }
     if (stream_count_ == kMaxSlots) return kMaxSlots;
     streams_[stream_count_] = {&part, part.loops[depth_ - 1].src_step, {}};
@@ -157,10 +159,12 @@ class ShufflePlanner {
                                            : Byte{src + i, stream, 0xff, 0};
     }
     // A lookup gives zero for a byte that no window supplies.
-    for (std::int64_t i = part.src_cell_bytes; i < part.dst_cell_bytes; ++i)
+    for (std::int64_t i = part.src_cell_bytes; i < part.dst_cell_bytes; ++i) {
       bytes_[dst + i].stream = Byte::kConstant;
-    if (stream != Byte::kConstant)
+    }
+    if (stream != Byte::kConstant) {
       streams_[stream].offsets = streams_[stream].offsets.hull({src, src + part.src_cell_bytes});
+    }
   }
 
   /// Scratch memory has room for a window past the end of all that is in it.
@@ -193,8 +197,9 @@ class ShufflePlanner {
     int windows = 0;
     for (; left != 0; ++windows) {
       std::int64_t start = std::numeric_limits<std::int64_t>::max();
-      for (std::uint32_t bits = left; bits != 0; bits &= bits - 1)
+      for (std::uint32_t bits = left; bits != 0; bits &= bits - 1) {
         start = std::min(start, bytes[std::countr_zero(bits)].offset);
+      }
       std::uint32_t covered = 0;
       for (std::uint32_t bits = left; bits != 0; bits &= bits - 1) {
         if (bytes[std::countr_zero(bits)].offset < start + kLaneBytes) covered |= bits & -bits;
@@ -270,8 +275,9 @@ std::optional<Shuffle> plan_shuffle(Parts parts, std::size_t depth,
                                     std::span<const unsigned char> constants,
                                     double cycles_to_beat) {
   const Interval period = dense_period(parts, depth);
-  if (kernels().shuffle == nullptr || period.empty() || period.size() > kMaxShuffledPeriodBytes)
+  if (kernels().shuffle == nullptr || period.empty() || period.size() > kMaxShuffledPeriodBytes) {
     return std::nullopt;
+  }
   ShufflePlanner planner(parts, depth, period);
   if (!planner.trace(constants)) return std::nullopt;
   const Outline outline = planner.best_outline();

@@ -126,8 +126,9 @@ class StageList {
       add_cast(DType::kFloat32, to);
     } else if (const Kernel direct = cast(cell_of(from), cell_of(to))) {
       Stage& stage = push(direct, from, to);
-      if (is_float8(from) || is_float8(to))
+      if (is_float8(from) || is_float8(to)) {
         stage.parameters.format = small_float_of(is_float8(from) ? from : to);
+      }
     } else {
       const DType::Kind between =
           is_small_float(from) || is_small_float(to) ? DType::kFloat32 : DType::kUInt8;

@@ -62,8 +62,9 @@ void AxisPlacer::place(const Segment& segment, Map& result) const {
       }
     }
     relocate(piece, axis_, result.shape[index_], segment.to + position);
-    if (segment.times > 1)
+    if (segment.times > 1) {
       piece.loops.push_back({segment.times, segment.spacing * axis_.stride, 0});
+    }
     tidy(piece);
   }
 }

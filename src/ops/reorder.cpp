@@ -28,8 +28,9 @@ Value roll(const Value& x, Span<std::int64_t> shifts, Span<std::int64_t> axes) {
   Dims totals(shape.size());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::size_t axis = ops::check_axis("roll", axes[i], shape.size());
-    if (shape[axis] > 0)
+    if (shape[axis] > 0) {
       totals[axis] = floor_mod(totals[axis] + shifts[i] % shape[axis], shape[axis]);
+    }
   }
   map::Map result = ops::map_of(x);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

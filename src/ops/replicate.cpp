@@ -49,8 +49,9 @@ Value tile(const Value& x, Span<std::int64_t> counts) {
 
 Value repeat(const Value& x, std::int64_t count, std::int64_t axis) {
   const std::size_t index = ops::check_axis("repeat", axis, x.shape().size());
-  if (count < 0)
+  if (count < 0) {
     fail(ErrorKind::kValue, "repeat", "the count is ", count, ", but must not be negative");
+  }
   Dims shape = x.shape();
   shape[index] = size_product(shape[index], count);
   check_shape("repeat", "the result", shape, x.dtype());

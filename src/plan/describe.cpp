@@ -39,8 +39,9 @@ std::string side_text(Buffer buffer, std::int64_t offset, const map::Loops& loop
 
 Row piece_row(std::size_t number, const Piece& piece, Buffer target, std::string kernel) {
   std::string counts;
-  for (const map::Loop& loop : piece.loops)
+  for (const map::Loop& loop : piece.loops) {
     counts += to_text(counts.empty() ? "" : " x ", loop.count);
+  }
   std::string from = side_text(piece.source, piece.src, piece.loops, &map::Loop::src_step);
   if (piece.window != Piece::kNoWindow) from += " + run-time start";
   if (!piece.steps.empty()) from += to_text(", ", piece.steps);

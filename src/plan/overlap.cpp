@@ -211,8 +211,9 @@ OverlapCheck::OverlapCheck(const Program& program)
     for (const Piece& piece : target.pieces) {
       note(piece.source, to_bytes(possible_reads(program, piece), target));
       if (piece.window == Piece::kNoWindow) continue;
-      for (const Shift& shift : program.windows[piece.window])
+      for (const Shift& shift : program.windows[piece.window]) {
         note(shift.starts, read_bytes(shift));
+      }
     }
   }
 }

@@ -259,7 +259,9 @@ void check_random_chain(std::uint64_t seed, const CaseOptions& options) {
     ASSERT_EQ(parts_of(changes[i]), expected) << "the tangent of output " << i;
     layouts.emplace_back();
     if (random.percent(10)) continue;
-    const Layout layout = random_layout(random, changes[i].dtype, changes[i].shape, {});
+    // Cells that overlap in part would not hold whole numbers.
+    const StrideOptions strides = {.misaligned = seed % 2 == 0, .overlapping = seed % 2 != 0};
+    const Layout layout = random_layout(random, changes[i].dtype, changes[i].shape, strides);
     layouts.back() = layout;
     seeds.push_back(random_operand(random, layout, -1, 1));
     at_outputs += dot(seeds.back().tensor, changes[i]);

@@ -102,8 +102,9 @@ TEST(KernelFamily, Interleaves) {
   const auto join = [](const auto& inputs) { return concat(inputs, 1, dtype_of(inputs[0])); };
   for (const DType dtype : kWidths) {
     for (const int count : {2, 3, 4, 5, 7, 9, 19, 70}) {
-      for (const std::int64_t width : {1, 3})
+      for (const std::int64_t width : {1, 3}) {
         check_chain(dtype, {8000 / count / dtype.size() + 17, width}, count, join);
+      }
     }
   }
   EXPECT_TRUE(shuffles(check_chain(DType::kUInt8, {1001, 1}, 3, join)));

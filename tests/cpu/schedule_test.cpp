@@ -31,8 +31,9 @@ std::vector<Plan> large_plans() {
 TEST(Schedule, BlocksAreFineEnoughFor64Threads) {
   for (const Plan& plan : large_plans()) {
     const cpu::Schedule schedule = schedule_of(plan);
-    for (const cpu::Group& group : schedule.groups)
+    for (const cpu::Group& group : schedule.groups) {
       EXPECT_LE(group.block_cost, schedule.cost() / 64 / 2) << plan.describe();
+    }
   }
 }
 
@@ -70,7 +71,7 @@ TEST(KernelSchedule, NeedsLittleStack) {
   for (const std::uint64_t seed : seeds(60)) {
     const cpu::Schedule schedule = schedule_of(make_plan(
         random_case(seed, {.max_operators = 3, .max_bytes = 200 << 10, .large_percent = 100})));
-    EXPECT_LE(schedule.scratch_bytes + schedule.staging_bytes, 512 << 10) << "seed " << seed;
+    EXPECT_LE(schedule.scratch_bytes + schedule.staging_bytes, 256 << 10) << "seed " << seed;
   }
 }
 

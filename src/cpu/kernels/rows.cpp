@@ -142,10 +142,12 @@ void streamed_rows(char* dst, const char* src, const Box& box, const void* param
   for_each_row(dst, src, box, [=](char* to, const char* from) {
     std::int64_t done = least(bytes_to_boundary(to, kCacheLineBytes), bytes);
     // A store that waits for its line holds up the streamed ones behind it.
-    if ((bytes_to_boundary(to, kCacheLineBytes) - later) % kCacheLineBytes != 0)
+    if ((bytes_to_boundary(to, kCacheLineBytes) - later) % kCacheLineBytes != 0) {
       prefetch(to, later);
-    if ((bytes_to_boundary(to, kCacheLineBytes) - later - bytes) % kCacheLineBytes != 0)
+    }
+    if ((bytes_to_boundary(to, kCacheLineBytes) - later - bytes) % kCacheLineBytes != 0) {
       prefetch(to, later + bytes);
+    }
     move_partial_line<Read>(to, from, 0, done, parameters);
     const Read<kVectorBytes> read(parameters, done);
     for (; done + kCacheLineBytes <= bytes; done += kCacheLineBytes) {
@@ -196,8 +198,9 @@ void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char*
       stream(dst + done + i * kVectorBytes, load(buffer + done + i * kVectorBytes));
     }
   }
-  for (std::int64_t line = lines; line < upcoming_lines; ++line)
+  for (std::int64_t line = lines; line < upcoming_lines; ++line) {
     prefetch(prefetched, line * kCacheLineBytes);
+  }
 }
 
 }  // namespace restride::cpu::RESTRIDE_ISA

@@ -42,8 +42,9 @@ template <int kVectors, int kSlots, bool kReadsFirst, class ReadVector>
   const auto write_period = [&](char* to, std::int64_t to_last) __attribute__((always_inline)) {
     const Vector last = read_vector(from, last_vector);
 #pragma GCC unroll 2
-    for (int vector = 0; vector < last_vector; ++vector)
+    for (int vector = 0; vector < last_vector; ++vector) {
       store(to + vector * kVectorBytes, read_vector(from, vector));
+    }
     store(to + to_last, last);
   };
 
@@ -140,12 +141,15 @@ ShuffleKernel for_vectors(int vectors, Finish finish) {
     return finish == Finish::kToFloat ? nullptr : shuffle_from_table<kSlots, kBroadcast>;
   } else {
     if (vectors > kVectors) return for_vectors<kSlots, kBroadcast, kVectors + 1>(vectors, finish);
-    if (finish == Finish::kNone)
+    if (finish == Finish::kNone) {
       return shuffle_in_registers<kVectors, kSlots, kBroadcast, Finish::kNone>;
-    if (finish == Finish::kMasks)
+    }
+    if (finish == Finish::kMasks) {
       return shuffle_in_registers<kVectors, kSlots, kBroadcast, Finish::kMasks>;
-    if constexpr (kSlots == 1)
+    }
+    if constexpr (kSlots == 1) {
       return shuffle_in_registers<kVectors, kSlots, kBroadcast, Finish::kToFloat>;
+    }
     return nullptr;
   }
 }

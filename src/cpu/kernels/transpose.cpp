@@ -81,10 +81,12 @@ void transpose(char* dst, const char* src, const Box& box, const void* /*paramet
     const std::int64_t j = least(next_j, across.count - kAcross);
     char* const to = dst + i * along.dst_step + j * kUnitBytes;
     const char* const from = src + j * across.src_step + i * kUnitBytes;
-    if (next_dst != 0)
+    if (next_dst != 0) {
       prefetch_rows<kAlong, kVectorBytes>(to, next_dst, along.dst_step, next_j * kUnitBytes);
-    if (next_src != 0)
+    }
+    if (next_src != 0) {
       prefetch_rows<kAcross, kLaneBytes>(from, next_src, across.src_step, next_i * kUnitBytes);
+    }
     transpose_squares<kUnitBytes>(to, along.dst_step, from, across.src_step);
   };
   if constexpr (kOrder == TileOrder::kSourceRows) {
