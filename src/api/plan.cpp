@@ -57,11 +57,12 @@ plan::Program make_program(std::string_view op, Span<Value> inputs, Span<Value> 
 
 /// Strides that are never stepped along may differ.
 bool same_cells(const Layout& a, const Layout& b) {
-  if (a.dtype != b.dtype || a.shape != b.shape || a.strides.size() != b.strides.size())
-    return false;
+  const std::size_t rank = b.shape.size();
+  if (a.dtype != b.dtype || a.shape.size() != rank || a.strides.size() != rank) return false;
   bool same = a.odd_start == b.odd_start;
-  for (std::size_t i = 0; i < a.shape.size(); ++i) {
-    same &= a.strides[i] == b.strides[i] || a.shape[i] == 1;
+  for (std::size_t i = 0; i < rank; ++i) {
+    if (a.shape[i] != b.shape[i]) return false;
+    if (a.strides[i] != b.strides[i] && a.shape[i] != 1) same = false;
   }
   return same || cell_count(b.shape) == 0;
 }

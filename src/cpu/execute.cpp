@@ -113,6 +113,13 @@ class Task {
     }
   }
 
+  void run_only_block(const Group& group) {
+    position_.move_to(schedule_, group, 0);
+    run_moves(group.full, [&](const Place& place) {
+      return addresses_.target(place.base.buffer) + place.offset;
+    });
+  }
+
  private:
   char* target(const Place& place) const {
     return addresses_.target(place.base.buffer) + position_.offset(place);
@@ -182,6 +189,12 @@ void run_task(const Schedule& schedule, const Addresses& addresses, Interval cos
       __builtin_alloca_with_align(staging_bytes + schedule.scratch_bytes, 8 * kCacheLineBytes));
   Streamer streamer(memory);
   Task task(schedule, addresses, memory + staging_bytes, in_place);
+
+  // A tiny plan spends most of its time here.
+  if (schedule.groups.size() == 1 && schedule.groups[0].blocks == 1 && !schedule.streams) {
+    if (costs.lo == 0) task.run_only_block(schedule.groups[0]);
+    return;
+  }
 
   const auto ends_before = [&](const Group& group) { return group.end_cost() <= costs.lo; };
   auto group = std::partition_point(schedule.groups.begin(), schedule.groups.end(), ends_before);

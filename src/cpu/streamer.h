@@ -36,7 +36,7 @@ class Streamer {
       drained_ = kCacheLineBytes;
     }
     const std::int64_t streamed = std::min(lines, (end_ - begin_) / kCacheLineBytes);
-    kernels_.stream_lines(begin_, buffer_ + drained_, streamed, upcoming, lines);
+    kernels().stream_lines(begin_, buffer_ + drained_, streamed, upcoming, lines);
     begin_ += streamed * kCacheLineBytes;
     drained_ += streamed * kCacheLineBytes;
   }
@@ -62,7 +62,6 @@ class Streamer {
     begin_ = until;
   }
 
-  const KernelTable& kernels_ = kernels();
   char* buffer_;
   /// The destination of what the buffer holds.
   char* begin_ = nullptr;
