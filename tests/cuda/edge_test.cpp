@@ -8,6 +8,12 @@
 #include "helpers.h"
 #include "support/reference.h"
 
+// AddressSanitizer's. g++ has no header for it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void*,
+                                                                  std::size_t),
+                                                         void (*)(const volatile void*));
+
 namespace restride::test {
 namespace {
 
@@ -63,6 +69,28 @@ TEST(Launches, AFailureIsReported) {
   const plan::Pointers nowhere(&null);
   EXPECT_EQ(error_of([&] { executable->run({nowhere, nowhere}); }),
             "device neg: cannot launch on cuda:3: no such stream");
+}
+
+TEST(Launches, ARunAllocatesNothing) {
+  static int allocations = 0;
+  __sanitizer_install_malloc_and_free_hooks(
+      [](const volatile void*, std::size_t) { ++allocations; }, [](const volatile void*) {});
+  const Value x({kFloat32, {3, 4, 5, 6, 7}});
+  const Plan plan({x}, {pad(x, {{1, 2}}, PadMode::kReflect)});
+  int launches = 0;
+  const auto count = [&](const cuda::Launch&) {
+    ++launches;
+    return nullptr;
+  };
+  const auto executable = cuda::prepare("pad", program_of(plan), {0, count});
+  const int before = allocations;
+  const std::uintptr_t null = 0;
+  for (const bool in_place : {false, true}) {
+    executable->run({plan::Pointers(&null), plan::Pointers(&null), nullptr, nullptr, in_place});
+  }
+  EXPECT_EQ(allocations, before);
+  EXPECT_GT(before, 0);
+  EXPECT_GE(launches, 2);
 }
 
 TEST(Launches, TheColumnsOfASplitTakeTheirBlocksInTurn) {

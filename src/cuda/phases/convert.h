@@ -172,7 +172,14 @@ RESTRIDE_NO_INLINE RESTRIDE_HOST_DEVICE inline Vector convert_any(const Operatio
     const bool listed = next != operation.steps.end();
     if (!listed && kind == operation.to) return load_unaligned<Vector>(cell);
     const Step step = listed ? *next++ : Step{Step::kCast, operation.to};
-    apply_step(step, kind, DType(kind).size(), cell);
+    if (step.op == Step::kAbs && kind == DType::kComplex64) {
+      // CUDA's hypotf() may be 3 ulps off.
+      const double real = load_unaligned<float>(cell);
+      const double imag = load_unaligned<float>(cell + 4);
+      store_unaligned(cell, static_cast<float>(hypot(real, imag)));
+    } else {
+      apply_step(step, kind, DType(kind).size(), cell);
+    }
     kind = step.result;
   }
 }
