@@ -173,6 +173,15 @@ bench-torch: build .venv/bench-ready
 bench-halo: build
 	$(BIN)/torchrun --standalone --local-addr=127.0.0.1 --nproc-per-node=2 -m benchmarks.halo
 
+# On a GPU machine, with its own Python and no set-up. See docs/cuda.md.
+
+.PHONY: gpu-check
+PYTHON := python3
+DEVICE := cuda
+
+gpu-check:
+	scripts/gpu-check $(PYTHON) $(DEVICE) $(ARGS)
+
 # Other tools.
 
 FUZZ_SECONDS := 180

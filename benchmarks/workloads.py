@@ -78,8 +78,8 @@ _MODELS = [
           "np.stack([-x[..., 1::2], x[..., ::2]], -1).reshape(x.shape)",
           x=Input(F32, (1, 1024, 16, 64))),
     _case("chain", "swin_roll_window", "Swin's shift and partition into 7 x 7 windows",
-          "np.roll(x, (-3, -3), (1, 2)).reshape(8, 8, 7, 8, 7, 96)"
-          ".transpose(0, 1, 3, 2, 4, 5).reshape(512, 7, 7, 96)",
+          "np.roll(x, (-3, -3), (1, 2)).reshape(x.shape[0], 8, 7, 8, 7, 96)"
+          ".transpose(0, 1, 3, 2, 4, 5).reshape(x.shape[0] * 64, 7, 7, 96)",
           x=Input(F32, (8, 56, 56, 96))),
     _case("chain", "geocyclic_pad", "Padding a globe: over the poles, and around in longitude",
           "np.pad(np.concatenate([np.roll(x[:, :, 2::-1], 180, 3), x, "
@@ -94,7 +94,8 @@ _MODELS = [
           ".transpose(0, 3, 1, 2).astype(np.float32, order='C')",
           x=Input(U8, (16, 256, 256, 3))),
     _case("chain", "repeat_kv", "Sharing 8 KV heads among 32 query heads",
-          "np.broadcast_to(x[:, :, None], (1, 8, 4, 4096, 128)).reshape(1, 32, 4096, 128)",
+          "np.broadcast_to(x[:, :, None], (x.shape[0], 8, 4, 4096, 128))"
+          ".reshape(x.shape[0], 32, 4096, 128)",
           x=Input(BF16, (1, 8, 4096, 128))),
     _case("chain", "kv_sliding_window", "Sliding a KV cache by one token",
           "np.concatenate([a[:, :, 1:], b], 2)",

@@ -48,6 +48,9 @@ set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^-3 -4 1 2 -7 -
 
 include(docs.cmake)
 add_subdirectory(cuda)
+if(restride_cuda_enabled)
+  add_subdirectory(gpu EXCLUDE_FROM_ALL)
+endif()
 
 if(RESTRIDE_FUZZ)
   add_executable(api_fuzzer fuzz/api_fuzzer.cpp)

@@ -20,7 +20,7 @@ class _Dialect(NumPyDialect):
         return op
 
 
-def _eager_call(node: Node) -> str:
+def eager_call(node: Node) -> str:
     if node.op in ("concat", "stack", "pad", "roll", "tile", "repeat", "broadcast_to"):
         return _Dialect().expression(node)
     source = node.operands[0]
@@ -40,7 +40,7 @@ def spellings(job: Job) -> Iterator[Spelling]:
         fused = rs.fuse(job.define(f"return {job.case.expression}", np=np))
         call = f"fused({', '.join(job.case.inputs)})"
     else:
-        call = _eager_call(job.root)
+        call = eager_call(job.root)
 
     plain = job.define(f"return {call}", np=np, rs=rs, fused=fused)
     yield job.plain(call, repeated(plain, *job.arguments), lambda: plain(*job.arguments))
