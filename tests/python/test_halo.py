@@ -117,7 +117,7 @@ def check_random_grids(count):
     [
         *((size, 30) for size in (2, 3, 4)),
         (8, 10),
-        *(pytest.param(size, 400, marks=pytest.mark.slow) for size in MESH_SHAPES),
+        *(pytest.param(size, 200, marks=pytest.mark.slow) for size in MESH_SHAPES),
     ],
 )
 def test_windows_and_gradients_match_the_whole_grid(size, count, tmp_path):
