@@ -34,6 +34,22 @@ std::int64_t streaming_threshold() {
   return bytes;
 }
 
+/// The bytes that a target reads and writes, roughly, and more for a transpose. Its misses are not
+/// prefetched: measured, one that just fits the cache is up to twice as fast when streamed.
+std::int64_t traffic_of(const plan::Target& target) {
+  std::int64_t bytes = size_product(target.cells, target.dtype.size());
+  for (const plan::Piece& piece : target.pieces) {
+    const std::int64_t cell_bytes = piece.source_dtype.size();
+    const std::int64_t step =
+        piece.loops.empty() ? 0 : std::min(std::abs(piece.loops.back().src_step), kCacheLineBytes);
+    const std::int64_t footprint = map::src_footprint(piece, cell_bytes).size();
+    const std::int64_t touched = size_product(map::cell_count(piece), std::max(cell_bytes, step));
+    const bool transposes = step == kCacheLineBytes && touched > 2 * footprint;
+    bytes = size_sum(bytes, transposes ? 2 * footprint : std::min(footprint, touched));
+  }
+  return bytes;
+}
+
 std::int64_t weight_of(Parts parts, std::size_t depth) {
   std::int64_t weight = 0;
   for (const Part& part : parts) {
@@ -54,7 +70,7 @@ class Divider {
       traffic = size_sum(traffic, traffic_of(target));
     }
     schedule_.streams = streaming == Streaming::kIfLarge && traffic >= streaming_threshold();
-    schedule_.crowds_cache = traffic >= streaming_threshold() * 2 / 3;
+
     schedule_.families.resize(pieces);
     schedule_.moves.reserve(pieces);
 
@@ -77,21 +93,6 @@ class Divider {
   }
 
  private:
-  static std::int64_t traffic_of(const plan::Target& target) {
-    std::int64_t bytes = size_product(target.cells, target.dtype.size());
-    for (const plan::Piece& piece : target.pieces) {
-      const std::int64_t cell_bytes = piece.source_dtype.size();
-      // A cell that is far from the next brings a line with it.
-      const std::int64_t step =
-          piece.loops.empty() ? 0
-                              : std::min(std::abs(piece.loops.back().src_step), kCacheLineBytes);
-      bytes = size_sum(bytes,
-                       std::min(map::src_footprint(piece, cell_bytes).size(),
-                                size_product(map::cell_count(piece), std::max(cell_bytes, step))));
-    }
-    return bytes;
-  }
-
   Part make_part(const plan::Target& target, const plan::Piece& piece, std::uint32_t number) {
     return {piece,
             {target.buffer},

@@ -140,9 +140,8 @@ class GroupPlanner {
     }
     BlockOptions options = {
         .constants = program_.constants, .streams = schedule_.streams, .is_staged = staged > 0};
-    if (schedule_.crowds_cache && staged == 0 && block.size() == 1 && !kept_loops_.empty()) {
+    if (schedule_.streams && staged == 0 && block.size() == 1 && !kept_loops_.empty()) {
       options.next_src = block_step(block[0].from);
-      options.next_dst = block_step(block[0].to);
     }
     return {add_moves(schedule_, block, options), staged};
   }

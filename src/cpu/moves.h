@@ -13,8 +13,8 @@ struct BlockOptions {
   /// The schedule's. Rows that are long enough bypass the caches, unless the whole block does.
   bool streams = false;
   bool is_staged = false;
-  /// If not 0, how far on the next block lies, which is worth fetching early.
-  std::int64_t next_dst = 0;
+  /// If not 0, how far on in the source the next block lies, which is worth fetching early.
+
   std::int64_t next_src = 0;
 };
 

@@ -127,8 +127,7 @@ struct Schedule {
   // Moves point into these two.
   std::forward_list<Shuffle> shuffles;
   std::forward_list<Conversion> conversions;
-  /// Whether many of its lines will come from memory.
-  bool crowds_cache = false;
+
   /// Whether the outputs bypass the caches where they can.
   bool streams = false;
   /// What each thread needs on its stack.

@@ -13,10 +13,10 @@ namespace {
 
 /// With its source, a tile fills an L1 cache.
 constexpr std::int64_t kTileBytes = 16 << 10;
-/// A streamed tile is larger, and this much wider than tall, for fewer partial lines. Measured on
-/// 16 MiB of float32: 70% of a copy's speed, against 40% with the tiles of a cached pass.
-constexpr std::int64_t kStreamedTileBytes = 32 << 10;
-constexpr std::int64_t kStreamedTileAspect = 4;
+/// A streamed tile is larger, and this much wider than tall, for longer rows. Measured
+/// on 16 MiB of float32: 70% of a copy's speed, against 40% with the smaller one.
+constexpr std::int64_t kWideTileBytes = 32 << 10;
+constexpr std::int64_t kWideTileAspect = 4;
 /// Longer runs waste little of the lines at their ends, in whatever order they are read.
 constexpr std::int64_t kMaxTiledRunBytes = 512;
 
@@ -138,10 +138,9 @@ void add_tiles(Schedule& schedule, const plan::Program& program, Part part, cons
 }  // namespace
 
 bool add_tiled(Schedule& schedule, const plan::Program& program, Part& part) {
-  const std::int64_t cells =
-      (schedule.streams ? kStreamedTileBytes : kTileBytes) / part.cell_weight();
+  const std::int64_t cells = (schedule.streams ? kWideTileBytes : kTileBytes) / part.cell_weight();
   if (own_cells(part, 0) <= kTileBytes / part.cell_weight()) return false;
-  const std::optional<Dims> tile = tile_of(part, cells, schedule.streams ? kStreamedTileAspect : 1);
+  const std::optional<Dims> tile = tile_of(part, cells, schedule.streams ? kWideTileAspect : 1);
   if (tile) add_tiles(schedule, program, std::move(part), *tile);
   return tile.has_value();
 }

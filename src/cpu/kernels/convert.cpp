@@ -29,6 +29,7 @@ template <class From, class Function>
 #pragma clang loop vectorize(assume_safety)
 #else
 #pragma GCC ivdep
+#pragma GCC unroll 4
 #endif
   for (int64_t i = 0; i < count; ++i) {
     const auto result = function(load<From>(src + i * sizeof(From)));

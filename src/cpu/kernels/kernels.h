@@ -28,8 +28,7 @@ struct Box {
   Stride planes;
   Stride rows;
   Stride row;
-  /// If not 0, a kernel may prefetch the same box this much further on.
-  std::int64_t next_dst = 0;
+  /// If not 0, a kernel may prefetch the same box this much further on in the source.
   std::int64_t next_src = 0;
 };
 

@@ -55,13 +55,13 @@ template <int kUnitBytes>
 }
 
 /// The squares that lie side by side in the same lines each prefetch a share of those. This one has
-/// `kRows` rows of `kRowBytes`, and starts `column` bytes into the tile.
-template <int kRows, int kRowBytes>
+/// `kRows` rows of one lane, and starts `column` bytes into the tile.
+template <int kRows>
 [[gnu::always_inline]] inline void prefetch_rows(const char* first, std::int64_t ahead,
                                                  std::int64_t step, std::uint64_t column) {
-  constexpr int kShare = (kRows * kRowBytes + kCacheLineBytes - 1) / kCacheLineBytes;
+  constexpr int kShare = (kRows * kLaneBytes + kCacheLineBytes - 1) / kCacheLineBytes;
   const auto in_line = static_cast<std::int64_t>(column % kCacheLineBytes);
-  ahead += in_line / kRowBytes * kShare % kRows * step + kCacheLineBytes - 1 - in_line;
+  ahead += in_line / kLaneBytes * kShare % kRows * step + kCacheLineBytes - 1 - in_line;
 #pragma GCC unroll 8
   for (int row = 0; row < kShare; ++row) prefetch(first, ahead + row * step);
 }
@@ -73,7 +73,6 @@ void transpose(char* dst, const char* src, const Box& box, const void* /*paramet
   constexpr int kAcross = kVectorBytes / kUnitBytes;
   const Stride along = box.planes;
   const Stride across = box.rows;
-  const std::int64_t next_dst = box.next_dst;
   const std::int64_t next_src = box.next_src;
   const auto move_squares = [&](std::int64_t next_i,
                                 std::int64_t next_j) __attribute__((always_inline)) {
@@ -81,11 +80,8 @@ void transpose(char* dst, const char* src, const Box& box, const void* /*paramet
     const std::int64_t j = least(next_j, across.count - kAcross);
     char* const to = dst + i * along.dst_step + j * kUnitBytes;
     const char* const from = src + j * across.src_step + i * kUnitBytes;
-    if (next_dst != 0) {
-      prefetch_rows<kAlong, kVectorBytes>(to, next_dst, along.dst_step, next_j * kUnitBytes);
-    }
     if (next_src != 0) {
-      prefetch_rows<kAcross, kLaneBytes>(from, next_src, across.src_step, next_i * kUnitBytes);
+      prefetch_rows<kAcross>(from, next_src, across.src_step, next_i * kUnitBytes);
     }
     transpose_squares<kUnitBytes>(to, along.dst_step, from, across.src_step);
   };
