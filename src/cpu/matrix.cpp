@@ -27,7 +27,11 @@ std::optional<Matrix> as_matrix(const Part& part) {
   if (columns.size() < 2) return std::nullopt;
 
   // Rows take the innermost loops until they fill a vector, but never the nearest in the source.
-  const map::Loop* const nearest = std::max_element(columns.begin(), columns.end(), reads_later);
+  // Of equally near loops that is the innermost, or gathering the matrix would be a matrix again.
+  const map::Loop* nearest = columns.begin();
+  for (const map::Loop& loop : columns) {
+    if (!reads_later(loop, *nearest)) nearest = &loop;
+  }
   const std::int64_t vector_bytes = kernels().vector_bytes;
   while (&columns.back() != nearest && matrix.rows * cell < vector_bytes) {
     matrix.rows *= columns.back().count;
@@ -59,8 +63,9 @@ const map::Loop* loop_to_transpose(const Part& part) {
       across.src_step == 0) {
     return nullptr;
   }
-  for (const map::Loop* along = &across; along-- != part.loops.begin();) {
-    if (std::abs(along->src_step) == cell && along->count * cell >= kLaneBytes) return along;
+  for (std::size_t i = part.loops.size() - 1; i-- > 0;) {
+    const map::Loop& along = part.loops[i];
+    if (std::abs(along.src_step) == cell && along.count * cell >= kLaneBytes) return &along;
   }
   return nullptr;
 }

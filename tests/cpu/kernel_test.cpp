@@ -1,5 +1,6 @@
 #include "helpers.h"
 #include "support/random.h"
+#include "support/random_tensor.h"
 #include "support/reference.h"
 
 // Shapes that reach each family of kernels, at the lengths around its steps. Chains are written
@@ -148,6 +149,48 @@ TEST(KernelFamily, Transposes) {
     check_chain(dtype, {67, 90}, [&](const auto& x) {
       return repeat(swap(slice(x, {Range{{}, {}, 2}}, {1})), 3, 1);
     });
+  }
+}
+
+/// Checks a dense copy of a view whose cells may overlap, and its negation.
+void check_view(const Layout& layout) {
+  const GuardedTensor memory(layout);
+  const Extent extent = extent_of(layout);
+  const Tensor bytes = random_cells(DType::kUInt8, {extent.bytes});
+  std::memcpy(memory.buffer.data(), bytes.cell(0), extent.bytes);
+  const Value x(layout);
+  const Tensor cells = read(memory.view);
+  const Layout dense(layout.dtype, layout.shape);
+  Case test_case;
+  test_case.inputs = {{x, layout, {}, cells}};
+  test_case.outputs = {{x, dense, {}, cells}, {neg(x), dense, {}, neg(cells)}};
+  EXPECT_EQ(check(test_case, runner_of(make_plan(test_case))), "") << to_string(layout);
+}
+
+TEST(KernelFamily, SlidingWindows) {
+  for (const DType dtype : kWidths) {
+    for (const std::int64_t step : {1, 2, 3, 8, 15}) {
+      const std::int64_t stride = step * dtype.size();
+      for (const std::int64_t window : {8, 32}) {
+        check_view({dtype, {100, window}, {stride, stride}});
+        check_view({dtype, {window, 100}, {stride, -stride}});
+      }
+    }
+  }
+}
+
+TEST(KernelFamily, AnyStrides) {
+  for (const std::uint64_t seed : seeds(60)) {
+    Random random(seed);
+    const DType dtype = kWidths[random.between(0, std::ssize(kWidths) - 1)];
+    const std::int64_t unit = random.percent(80) ? dtype.size() : 1;
+    const Ints shape = random_shape(random, random.between(2, 5), random.log_between(100, 20000));
+    Dims strides;
+    for (const std::int64_t extent : shape) {
+      const int step = random.pick({0, 1, 1, 2, 3, 8, 8, extent < 200 ? 512 : 5});
+      strides.push_back(unit * (random.percent(33) ? -step : step));
+    }
+    check_view({dtype, to_dims(shape), strides});
   }
 }
 
