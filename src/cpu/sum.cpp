@@ -21,6 +21,10 @@ plan::Piece signs_piece(const plan::Target& target, const plan::Signs& signs) {
   return {all, signs.buffer, signs.dtype, {}};
 }
 
+bool are_same(const plan::Signs& a, const plan::Signs& b) {
+  return a.buffer == b.buffer && a.offset == b.offset && a.dtype == b.dtype;
+}
+
 std::int64_t cost_per_cell(const plan::Target& target) {
   std::int64_t terms = target.cells;
   for (const plan::Addend& addend : target.addends) {
@@ -36,10 +40,12 @@ Sum::Sum(const plan::Target& target) : target_(target), cost_per_cell_(cost_per_
   for (const plan::Piece& piece : target.pieces) {
     pieces_.emplace_back(target, piece, map::Loops(), SumMode::kStart);
   }
+  std::optional<plan::Signs> held;
   for (const plan::Addend& addend : target.addends) {
     const SumMode mode = addend.signs ? SumMode::kAddSigned : SumMode::kAdd;
     addends_.push_back({SumTerm(target, addend, addend.repeats, mode), std::nullopt});
-    if (!addend.signs) continue;
+    if (!addend.signs || (held && are_same(*held, *addend.signs))) continue;
+    held = addend.signs;
     addends_.back().signs.emplace(target, signs_piece(target, *addend.signs), map::Loops(),
                                   SumMode::kSign);
   }

@@ -22,7 +22,7 @@ class Sum {
  private:
   struct Addend {
     SumTerm term;
-    /// Writes the signs that the term reads.
+    /// Writes the signs that the term reads, unless an earlier addend left them there.
     std::optional<SumTerm> signs;
   };
 

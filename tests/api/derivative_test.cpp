@@ -152,6 +152,17 @@ TEST(Derivative, OfAbsSeesWhatACastRoundedToZero) {
   EXPECT_EQ(to_doubles(found.tensors[0]), (Doubles{0, -3}));
 }
 
+TEST(Derivative, GivesEachAbsItsOwnSigns) {
+  const auto chain = [](const Value& x) {
+    const Value exact = abs(x);
+    const Value rounded = abs(astype(x, DType::kFloat16));
+    return concat({exact, exact, rounded, x, rounded, exact}, 0, x.dtype());
+  };
+  const Gradients found(doubles({-1e-30, -2}), chain,
+                        doubles({1, 1, 2, 2, 4, 4, 8, 8, 16, 16, 32, 32}));
+  EXPECT_EQ(to_doubles(found.tensors[0]), (Doubles{8 - 1 - 2 - 32, 8 - 1 - 2 - 4 - 16 - 32}));
+}
+
 TEST(Derivative, RoundsThroughTheTypesOfTheChain) {
   const auto chain = [](const Value& x) { return astype(astype(x, DType::kFloat16), x.dtype()); };
   EXPECT_EQ(to_doubles(Gradients(doubles({0}), chain, doubles({2049})).tensors[0]), Doubles{2048});
