@@ -26,6 +26,17 @@ Interval at_bytes(Interval offsets, const char* pointer) {
   return offsets.shifted(byte_address(pointer));
 }
 
+Interval written_bytes(const Target& target, const Bindings& bindings) {
+  return at_bytes(to_bytes(target.footprint, target), bindings.outputs[target.buffer.index]);
+}
+
+/// Whether the bytes meet the footprint of any of the targets.
+bool is_written(Interval bytes, const std::vector<Target>& targets, const Bindings& bindings) {
+  return std::any_of(targets.begin(), targets.end(), [&](const Target& target) {
+    return bytes.meets(written_bytes(target, bindings));
+  });
+}
+
 /// All that a piece may read, at any run-time start.
 Interval possible_reads(const Program& program, const Piece& piece) {
   Interval reads = map::src_footprint(piece, piece.source_dtype.size());
@@ -164,19 +175,12 @@ class Inspection {
   }
 
  private:
-  bool is_written(Interval bytes, const Target& target) const {
-    return bytes.meets(
-        at_bytes(to_bytes(target.footprint, target), bindings_.outputs[target.buffer.index]));
-  }
-
   bool starts_are_safe(const Piece& piece) const {
     if (piece.window == Piece::kNoWindow) return true;
     for (const Shift& shift : program_.windows[piece.window]) {
       if (shift.starts.space != Buffer::kInput) continue;
       const Interval bytes = at_bytes(read_bytes(shift), bindings_.inputs[shift.starts.index]);
-      for (const Target& target : targets_) {
-        if (is_written(bytes, target)) return false;
-      }
+      if (is_written(bytes, targets_, bindings_)) return false;
     }
     return true;
   }
@@ -189,7 +193,7 @@ class Inspection {
                                     bindings_.inputs[piece.source.index]);
     return std::all_of(targets_.begin(), targets_.end(), [&](const Target& written) {
       const std::uint32_t output = written.buffer.index;
-      return !is_written(bytes, written) ||
+      return !bytes.meets(written_bytes(written, bindings_)) ||
              reads_gaps(bound, program_.outputs[output],
                         address_of(bindings_.outputs[output], written));
     });
@@ -219,13 +223,13 @@ OverlapCheck::OverlapCheck(const Program& program)
 }
 
 Overlap OverlapCheck::operator()(const Bindings& bindings) const {
-  Interval written;
-  for (const Target& target : program_.passes.back().targets) {
-    written = written.hull(
-        at_bytes(to_bytes(target.footprint, target), bindings.outputs[target.buffer.index]));
-  }
+  const std::vector<Target>& targets = program_.passes.back().targets;
+  Interval hull;
+  for (const Target& target : targets) hull = hull.hull(written_bytes(target, bindings));
   for (std::size_t i = 0; i < reads_.size(); ++i) {
-    if (at_bytes(reads_[i], bindings.inputs[i]).meets(written)) {
+    // An input may well lie between two outputs.
+    const Interval bytes = at_bytes(reads_[i], bindings.inputs[i]);
+    if (bytes.meets(hull) && is_written(bytes, targets, bindings)) {
       return Inspection(program_, bindings).result();
     }
   }

@@ -19,7 +19,8 @@ class OverlapCheck {
  public:
   explicit OverlapCheck(const Program& program);
 
-  /// Allocates nothing. Where nothing overlaps it costs two comparisons per input.
+  /// Allocates nothing. Where nothing overlaps it costs two comparisons per input, and two more per
+  /// output for an input that lies between outputs.
   Overlap operator()(const Bindings& bindings) const;
 
  private:

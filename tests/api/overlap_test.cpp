@@ -49,6 +49,21 @@ TEST(Overlap, OtherColumnsOfTheSameArrayAreNoOverlap) {
   EXPECT_EQ(cells_of<std::int64_t>(read(b.view)), (Ints{0, 1, 0, -1, 4, 5, -4, -5}));
 }
 
+// Comparing each part's source with each output would take minutes.
+TEST(Overlap, AnInputBetweenManyOutputs) {
+  constexpr std::int64_t kParts = 100'000;
+  const GuardedTensor b(iota({2 * kParts}));
+  std::vector<MutableView> parts;
+  Ints expected = cells_of<std::int64_t>(read(b.view));
+  for (std::int64_t i = 0; i < kParts; ++i) {
+    const std::int64_t place = i < kParts / 2 ? i : kParts + i;
+    parts.push_back(window(b.view, {place}, {1}));
+    expected[place] = kParts / 2 + i;
+  }
+  split(window(b.view, {kParts / 2}, {kParts}), 0, parts);
+  EXPECT_EQ(cells_of<std::int64_t>(read(b.view)), expected);
+}
+
 // Moves the first input, as it is, to a random place in or around the first output.
 TEST(KernelOverlap, RandomOperators) {
   for (const std::uint64_t seed : seeds(400)) {
