@@ -1,6 +1,7 @@
 #include "map/adjoint.h"
 
-#include <algorithm>
+#include <iterator>
+#include <map>
 
 #include "map/strides.h"
 #include "map/sum.h"
@@ -32,23 +33,21 @@ class Backward {
       std::optional<Link> link = find_link_(piece, magnitude);
       if (!link) continue;
       const auto [entry, is_new] = terms_.try_emplace(link->variable);
-      if (is_new && link->variable.source->depth > 0) stages_.push_back(link->variable);
+      const int depth = link->variable.source->depth;
+      if (is_new && depth > 0) stages_[depth].push_back(link->variable);
       entry->second.push_back(swapped(*std::move(link), gradient, scale));
     }
   }
 
-  /// A stage is read only by deeper ones, so the deepest that is left has all its terms.
+  /// A stage is read only by deeper ones, so the deepest that are left have all their terms.
   void pass_through_stages() {
-    const auto is_shallower = [](const Variable& a, const Variable& b) {
-      return a.source->depth < b.source->depth;
-    };
     while (!stages_.empty()) {
-      const auto deepest = std::max_element(stages_.begin(), stages_.end(), is_shallower);
-      const Variable stage = std::move(*deepest);
-      stages_.erase(deepest);
-      const SourcePtr gradient = gradient_of(stage, Rounding::kNone);
-      add_terms(std::get<Stage>(stage.source->content).map.pieces, stage.magnitude, gradient,
-                gradient->dtype.size());
+      const auto deepest = stages_.extract(std::prev(stages_.end()));
+      for (const Variable& stage : deepest.mapped()) {
+        const SourcePtr gradient = gradient_of(stage, Rounding::kNone);
+        add_terms(std::get<Stage>(stage.source->content).map.pieces, stage.magnitude, gradient,
+                  gradient->dtype.size());
+      }
     }
   }
 
@@ -59,8 +58,8 @@ class Backward {
  private:
   LinkFinder find_link_;
   std::map<Variable, std::vector<Addend>> terms_;
-  /// In the order found, and not by address, since the order of a sum must not vary.
-  std::vector<Variable> stages_;
+  /// By depth, and then in the order found, not by address: the order of a sum must not vary.
+  std::map<int, std::vector<Variable>> stages_;
 };
 
 }  // namespace
