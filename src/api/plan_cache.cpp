@@ -29,8 +29,9 @@ std::size_t held_bytes(const PlanKey& key, const Plan& plan) {
   const plan::Program& program = detail::PlanState::of(plan).program;
   std::size_t parts = program.inputs.size() + program.outputs.size();
   for (const plan::Pass& pass : program.passes) {
-    for (const plan::Target& target : pass.targets)
+    for (const plan::Target& target : pass.targets) {
       parts += target.pieces.size() + target.addends.size();
+    }
   }
   return parts * kBytesPerPart + key.size() * sizeof(std::int64_t) + 2 * program.constants.size();
 }

@@ -27,7 +27,8 @@ void run_loops(const Stride* loops, std::size_t count, char* dst, const char* sr
 /// Moves a longer loop inside a short innermost one. Repeats keep their order among themselves.
 void lengthen_row(Strides& loops) {
   if (loops.back().count >= kMinRowCells) return;
-  for (Stride* loop = loops.end() - 1; loop-- != loops.begin();) {
+  for (Stride* loop = loops.end() - 1; loop != loops.begin();) {
+    --loop;
     if (loop->dst_step != 0 && loop->count >= kMinRowCells) {
       std::rotate(loop, loop + 1, loops.end());
       return;
