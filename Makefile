@@ -11,11 +11,10 @@ install = $(BIN)/uv pip install --quiet --python $(BIN)/python $(addprefix --gro
 
 # Set-up. It needs root only if a Debian package is missing.
 
-setup:
-	scripts/need-packages g++ git python3-dev python3-venv libgtest-dev libbenchmark-dev
-	$(MAKE) .venv/ready
+setup: build-cpp build
 
 .venv/ready: pyproject.toml
+	scripts/need-packages g++ git python3-dev python3-venv
 	test -x $(BIN)/uv || { python3 -m venv .venv && $(BIN)/pip install --quiet uv; }
 	$(call install,build demo test lint)
 	touch $@
@@ -28,6 +27,7 @@ $(BUILD)/ready: .venv/ready
 
 # The tests join it later, so that the package alone needs no GoogleTest.
 $(BUILD)/tests-ready: $(BUILD)/ready
+	scripts/need-packages libgtest-dev libbenchmark-dev
 	$(BIN)/cmake -S . -B $(BUILD) -DRESTRIDE_TESTS=ON
 	touch $@
 
