@@ -35,8 +35,9 @@ class Router {
     route.program = compile_steps(op_, chip_, piece.source_dtype, piece.steps);
     if (is_packed && (piece.src % 2 != 0 || !route.starts.empty())) {
       constexpr unsigned char kOne = 1;
-      if (piece.src % 2 != 0)
+      if (piece.src % 2 != 0) {
         route.starts.push_back({embed(&kOne, 1, 1), 1, 1, 1, kTilingSlot, 1, 0});
+      }
       route.starts_count_nibbles = true;
       route.program = compile_nibble_shift();
     }

@@ -50,6 +50,10 @@ std::int64_t traffic_of(const plan::Target& target) {
   return bytes;
 }
 
+bool is_scheduled(const plan::Target& target) {
+  return target.dtype != DType::kFloat4Packed && !target.sums();
+}
+
 std::int64_t weight_of(Parts parts, std::size_t depth) {
   std::int64_t weight = 0;
   for (const Part& part : parts) {
@@ -70,7 +74,6 @@ class Divider {
       traffic = size_sum(traffic, traffic_of(target));
     }
     schedule_.streams = streaming == Streaming::kIfLarge && traffic >= streaming_threshold();
-
     schedule_.families.resize(pieces);
     schedule_.moves.reserve(pieces);
 

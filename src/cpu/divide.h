@@ -4,14 +4,10 @@
 
 namespace restride::cpu {
 
-/// Whether a schedule writes the target. The other kinds have executors of their own.
-inline bool is_scheduled(const plan::Target& target) {
-  return target.dtype != DType::kFloat4Packed && !target.sums();
-}
-
 enum class Streaming { kIfLarge, kNever };
 
-/// Divides a pass into groups of blocks. Pieces are numbered through all its targets.
+/// Divides a pass into groups of blocks. Pieces are numbered through all its targets. Those of
+/// packed fp4 and those that sum are left out: they have executors of their own.
 Schedule divide(const plan::Program& program, const plan::Pass& pass,
                 Streaming streaming = Streaming::kIfLarge);
 

@@ -205,7 +205,6 @@ void run_task(const Schedule& schedule, const Addresses& addresses, Interval cos
       return cost >= group->end_cost() ? group->blocks
                                        : ceil_div(cost - group->first_cost, group->block_cost);
     };
-
     task.run(*group, {blocks_before(costs.lo), blocks_before(costs.hi)}, streamer);
   }
   if (!schedule.streams) return;

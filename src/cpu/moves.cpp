@@ -348,7 +348,6 @@ class MovePlanner {
     }
     Box box = {stride_of(*along), stride_of(part.loops.back()), {1, cell, cell}};
     if (!part.from.is_scratch) box.next_src = options_.next_src;
-
     if (box.planes.src_step < 0) {
       part.dst += (along->count - 1) * along->dst_step;
       part.src += (along->count - 1) * along->src_step;

@@ -14,7 +14,6 @@ struct BlockOptions {
   bool streams = false;
   bool is_staged = false;
   /// If not 0, how far on in the source the next block lies, which is worth fetching early.
-
   std::int64_t next_src = 0;
 };
 

@@ -13,6 +13,8 @@ namespace {
 constexpr int kMaxSlots = ShuffleTable::kMaxSlots;
 constexpr int kMaxVectorBytes = sizeof(ShuffleTable::Window::indexes);
 constexpr int kMaxVectors = ShuffleTable::kMaxVectors;
+/// Longer periods have few bytes to gain, and their tables take long to make.
+constexpr std::int64_t kMaxShuffledPeriodBytes = 160;
 /// How many lengths of table are compared.
 constexpr int kMaxCandidates = 3;
 constexpr unsigned char kNoByte = 0x80;

@@ -8,9 +8,6 @@
 
 namespace restride::cpu {
 
-/// Longer periods have few bytes to gain, and their tables take long to make.
-inline constexpr std::int64_t kMaxShuffledPeriodBytes = 160;
-
 /// One kernel call that writes all of the parts, if there is one that takes less than
 /// `cycles_to_beat`. The parts share `depth` loops and need at most masks; or there is one, whose
 /// conversion widens to float. `constants` is the program's.

@@ -118,8 +118,9 @@ class Scheduler {
     const std::size_t gap = largest.first_gap();
     const std::int64_t row_bytes = largest.loops[gap < largest.loops.size() ? gap : 1].dst_step;
     for (const std::int64_t rows : {32, 16, 4, 1}) {
-      if (row_bytes <= block_bytes_ / 8 / rows)
+      if (row_bytes <= block_bytes_ / 8 / rows) {
         return block_bytes_ - block_bytes_ % (rows * row_bytes);
+      }
     }
     return block_bytes_;
   }
