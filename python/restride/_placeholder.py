@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
+import numpy as np
+
 from . import _core
 from ._rules import Rules
 
@@ -56,7 +58,7 @@ def refuse(call: str) -> NoReturn:
 
 def _as_position(item: Any, axis: int, extent: int) -> int:
     is_integer = hasattr(item, "__index__") and not hasattr(item, "__len__")
-    if not is_integer or isinstance(item, bool):
+    if not is_integer or isinstance(item, (bool, np.bool)):
         refuse(f"indexing with a value of type {type(item).__name__}")
     position: int = item.__index__()
     if not -extent <= position < extent:

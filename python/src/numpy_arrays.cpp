@@ -105,6 +105,16 @@ PyObject* allocate_array(nb::handle dtype, const Layout& layout) {
                               layout.strides.data(), nullptr, 0, nullptr);
 }
 
+/// A view of its bytes, with one more axis for those of a cell.
+nb::object bytes_of(const MutableView& view) {
+  Dims shape = view.layout.shape;
+  Dims strides = view.layout.strides;
+  shape.push_back(view.layout.dtype.size());
+  strides.push_back(1);
+  return checked(PyArray_New(&PyArray_Type, static_cast<int>(shape.size()), shape.data(), NPY_UBYTE,
+                             strides.data(), view.data, 0, 0, nullptr));
+}
+
 class NumPyLibrary final : public Library {
  public:
   const char* noun() const override { return "a NumPy array"; }
@@ -233,6 +243,13 @@ const Library& numpy_library() { return kLibrary; }
 bool is_numpy_array(nb::handle object) { return PyArray_Check(object.ptr()); }
 
 nb::object to_numpy_array(nb::handle object) { return checked(PyArray_FROM_O(object.ptr())); }
+
+bool may_share_bytes(const MutableView& a, const MutableView& b) {
+  // The search is a knapsack problem. Slices of one array take a few steps of it.
+  constexpr int kMaxSteps = 1 << 20;
+  const nb::object search = nb::module_::import_("numpy").attr("may_share_memory");
+  return call_python(search, nb::make_tuple(bytes_of(a), bytes_of(b), kMaxSteps)).is(Py_True);
+}
 
 bool append_numpy_constant(nb::handle object, Key& key) {
   if (PyArray_DescrCheck(object.ptr())) {

@@ -4,7 +4,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "gradient.h"
@@ -78,16 +77,38 @@ void fit_to_out(const Call& call, const std::vector<Layout>& layouts, Results& r
   }
 }
 
-/// Catches the slip of giving one array twice. Other overlaps are as hard to decide as a knapsack.
-void check_distinct_starts(const Plan& plan, const Call& call) {
-  Pointers starts;
+/// The bytes from an array's lowest to past its highest.
+struct Extent {
+  std::intptr_t begin;
+  std::intptr_t end;
+  std::size_t output;
+};
+
+void check_outputs_apart(const Plan& plan, const Call& call) {
+  detail::SmallVector<Extent, 8> extents;
   for (std::size_t i = 0; i < call.output_data.size(); ++i) {
-    if (dense_bytes(plan.output_layout(i)) > 0) starts.push_back(call.output_data[i]);
+    const Layout& layout = plan.output_layout(i);
+    if (dense_bytes(layout) == 0) continue;
+    const auto address = reinterpret_cast<std::intptr_t>(call.output_data[i]);
+    Extent extent = {address, address + layout.dtype.size(), i};
+    for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
+      const std::int64_t reach = (layout.shape[axis] - 1) * layout.strides[axis];
+      (reach < 0 ? extent.begin : extent.end) += reach;
+    }
+    extents.push_back(extent);
   }
-  std::sort(starts.begin(), starts.end(), std::less());
-  if (std::adjacent_find(starts.begin(), starts.end()) != starts.end()) {
-    fail(ErrorKind::kValue, call.op,
-         "two arrays of out start at one address, but must not overlap");
+  std::sort(extents.begin(), extents.end(),
+            [](const Extent& a, const Extent& b) { return a.begin < b.begin; });
+  for (std::size_t a = 0; a < extents.size(); ++a) {
+    for (std::size_t b = a + 1; b < extents.size() && extents[b].begin < extents[a].end; ++b) {
+      const auto [i, j] = std::minmax(extents[a].output, extents[b].output);
+      if (may_share_bytes({call.output_data[i], plan.output_layout(i)},
+                          {call.output_data[j], plan.output_layout(j)})) {
+        fail(ErrorKind::kValue, call.op,
+             "out[" + std::to_string(i) + "] and out[" + std::to_string(j) +
+                 "] share memory, but must not overlap");
+      }
+    }
   }
 }
 
@@ -164,7 +185,15 @@ nb::object Program::run(Call& call, int stack_level) const {
   }
   run_stages(stages, call);
   if (call.out) {
-    if (call.outputs.size() > 1) check_distinct_starts(plan, call);
+    if (call.outputs.size() > 1) {
+      Dims offsets;
+      for (const void* data : call.output_data) {
+        offsets.push_back(reinterpret_cast<std::intptr_t>(data) -
+                          reinterpret_cast<std::intptr_t>(call.output_data[0]));
+      }
+      if (offsets != offsets_apart) check_outputs_apart(plan, call);
+      offsets_apart = std::move(offsets);
+    }
     call.library->will_write(call.outputs);
     run_plan(plan, call, call.output_data.data(), front_end::Outputs::kGiven);
     return nb::borrow(call.out);

@@ -38,6 +38,9 @@ struct Program : Key::Entry {
   std::vector<nb::object> recipes;
   nb::object pack;      ///< As in Results.
   nb::object gradient;  ///< Null unless the call needs one.
+  /// Where the arrays of the last tuple `out` lay, from its first. To show that interleaved ones do
+  /// not overlap takes a search for each pair. The GIL guards it.
+  mutable Dims offsets_apart;
 };
 
 }  // namespace restride::python

@@ -88,6 +88,7 @@ def test_spelling(text):
         ("x[[0, 1]]", "list"),
         ("x[np.array([True, False])]", "ndarray"),
         ("x[True]", "bool"),
+        ("x[np.True_]", "bool"),
         ("x[x[0, 0, 0]]", "indexing"),
         ("x.sum()", "ndarray.sum"),
         ("x.strides", "ndarray.strides"),
@@ -191,6 +192,36 @@ def test_out():
         both(X, out=(x, x.T))
     with refuses(TypeError, "neg", "out="):
         rs.fuse(lambda x: rs.neg(x, out=x))(X)
+
+
+def test_the_arrays_of_out_may_interleave_but_not_overlap():
+    both = rs.fuse(lambda x: (x, -x))
+    x = np.arange(1, 7, dtype="i2").reshape(2, 3)
+    rng = np.random.default_rng(0)
+    memory = np.zeros(96, "u1")
+    refused = 0
+    for _ in range(300):
+        strides = [
+            ((6, 2), (12, 4), (-12, 4), (4, -12), (7, 2))[i] for i in rng.integers(5, size=2)
+        ]
+        out = tuple(np.ndarray(x.shape, x.dtype, memory, rng.integers(24, 48), s) for s in strides)
+        covered = [
+            {
+                y.ctypes.data + i * y.strides[0] + j * y.strides[1] + k
+                for i, j, k in np.ndindex(2, 3, 2)
+            }
+            for y in out
+        ]
+        memory[:] = 0
+        if covered[0] & covered[1]:
+            with refuses(ValueError, "<lambda>", "out[0] and out[1]", "overlap"):
+                both(x, out=out)
+            assert not memory.any()
+            refused += 1
+        else:
+            both(x, out=out)
+            assert_same(np.stack(out), np.stack([x, -x]))
+    assert 50 < refused < 250
 
 
 def test_fused_functions_call_each_other_in_one_pass():
