@@ -1,14 +1,15 @@
 """Finds the outside state that a function's code names, for each call to compare."""
 
-import dis
 import inspect
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import CellType, CodeType, FunctionType, MethodType
+from types import CellType, CodeType, FunctionType, MethodType, NoneType
 from typing import Any, NamedTuple
 
-# The attributes that the code reads from a variable: ("config", "shift") for self.config.shift.
-Path = tuple[str, ...]
+from ._bytecode import Path, reads
+
+# Each line like `x = x.T` would double them.
+_MAX_ORIGINS = 8
 
 
 class Watched(NamedTuple):
@@ -18,38 +19,36 @@ class Watched(NamedTuple):
     attributes: tuple[tuple[int, str, Path], ...] = ()
 
 
-def _reads(code: CodeType) -> Iterator[tuple[bool, str, Path]]:
-    """Whether it is a global, its name and its path, for each variable that the code loads."""
-    read: tuple[bool, str, Path] | None = None
-    for instruction in dis.get_instructions(code):
-        op, argument = instruction.opname, instruction.argval
-        if read and op in ("LOAD_ATTR", "LOAD_METHOD"):
-            read = (read[0], read[1], (*read[2], argument))
-        elif op != "EXTENDED_ARG":
-            # Appending to a log reads nothing from it.
-            if read and read[2][-1:] != ("append",):
-                yield read
-            read = None
-            if op in ("LOAD_GLOBAL", "LOAD_DEREF") or "LOAD_FAST" in op:
-                name = argument if isinstance(argument, str) else argument[-1]
-                read = (op == "LOAD_GLOBAL", name, ())
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _reads(constant)
+def _paths(code: CodeType) -> Iterator[tuple[bool, str, Path]]:
+    """Whether it is a global, its name and its path, for each value that the code loads."""
+    # After `config = self.config`, a read of `config.shift` is one of `self.config.shift`.
+    aliases: dict[str, list[tuple[bool, str, Path]]] = {}
+    for read in reads(code):
+        if read.path[-1:] == ("append",):  # Appending to a log reads nothing from it.
+            continue
+        origins = [(read.is_global, read.name, ()), *aliases.get(read.name, ())]
+        paths = [(is_global, name, path + read.path) for is_global, name, path in origins]
+        yield from paths
+        if read.alias:
+            aliases[read.alias] = [*aliases.get(read.alias, ()), *paths][:_MAX_ORIGINS]
 
 
 def _of_function(function: FunctionType) -> Watched:
     code = function.__code__
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
     positions = {name: i for i, name in enumerate(code.co_varnames[: code.co_argcount])}
+    defaults = dict(zip(reversed(positions), reversed(function.__defaults__ or ()), strict=False))
+    for name, default in (defaults | (function.__kwdefaults__ or {})).items():
+        if not isinstance(default, (int, float, str, NoneType)):
+            cells[name] = CellType(default)
     keyword_only = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
     positions |= dict.fromkeys(keyword_only, 2**31)
-    reads = dict.fromkeys(_reads(code))
-    variables = [(name, path) for is_global, name, path in reads if not is_global]
+    paths = dict.fromkeys(_paths(code))
+    variables = [(name, path) for is_global, name, path in paths if not is_global]
     return Watched(
-        tuple((function.__globals__, name, path) for is_global, name, path in reads if is_global),
+        tuple((function.__globals__, name, path) for is_global, name, path in paths if is_global),
         tuple((cells[name], path) for name, path in variables if name in cells),
-        tuple((positions[n], n, path) for n, path in variables if path and n in positions),
+        tuple((positions[n], n, path) for n, path in variables if n in positions),
     )
 
 

@@ -1,31 +1,42 @@
 """Traces the calls that do not dispatch on their argument, such as `np.ascontiguousarray`.
 
-A copy of the function runs instead, in which their names lead to stand-ins. The libraries
-themselves are never patched, so other threads see nothing of it.
+A copy of the function runs instead, in which their names lead to stand-ins, and the names of plain
+functions to such copies. Nothing is patched, so other threads see nothing of it.
 """
 
 import builtins
 import contextlib
+import functools
 import sys
 from collections.abc import Callable
 from functools import partial
-from types import CellType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from . import _describe
+from ._bytecode import assigns_globals, reads
 from ._placeholder import Placeholder, refuse
 
+_LIBRARIES = sys.stdlib_module_names | {"numpy", "torch", "restride"}
 
-def _as_array(real: Callable[..., Any], a: Any, dtype: Any = None, **options: Any) -> Any:
-    if not isinstance(a, Placeholder):
-        return real(a, dtype, **options)
-    if a._stands_for is not np.ndarray or options.keys() - {"order", "copy", "subok"}:
+
+def is_users(scope: dict[str, Any]) -> bool:
+    """Whether the code with these globals is the user's own."""
+    return str(scope.get("__name__")).partition(".")[0] not in _LIBRARIES
+
+
+def _as_array(real: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+    if not args or not isinstance(args[0], Placeholder):
+        return real(*args, **options)
+    a = args[0]
+    options |= zip(("dtype", "order"), args[1:], strict=False)
+    if a._stands_for is not np.ndarray or options.keys() - {"dtype", "order", "copy", "subok"}:
         refuse(f"this call of np.{real.__name__}")
     if a.ndim == 0 and real in (np.ascontiguousarray, np.asfortranarray):
         a = _describe.ravel(a)
-    return a if dtype is None else _describe.astype(a, dtype)
+    return a if options.get("dtype") is None else _describe.astype(a, options["dtype"])
 
 
 def _is_instance(value: Any, kinds: Any) -> bool:
@@ -34,68 +45,98 @@ def _is_instance(value: Any, kinds: Any) -> bool:
     return isinstance(value, kinds)
 
 
-def _is_tensor(value: Any) -> bool:
-    return _is_instance(value, sys.modules["torch"].Tensor)
+_CONVERSIONS = (np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray)
 
-
-_CONVERSIONS = ("array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray")
-
-# By the module and the name of the real thing.
-_STAND_INS: dict[tuple[str, str], Callable[..., Any]] = {
-    ("builtins", "isinstance"): _is_instance,
-    ("torch", "is_tensor"): _is_tensor,
-    **{("numpy", name): partial(_as_array, getattr(np, name)) for name in _CONVERSIONS},
+# By the id of the real thing.
+_STAND_INS: dict[int, Callable[..., Any]] = {
+    id(isinstance): _is_instance,
+    **{id(real): partial(_as_array, real) for real in _CONVERSIONS},
 }
 
 
+class _Uses:
+    """What some code does with a value. A stand-in must not get where `is` could tell it apart."""
+
+    def __init__(self) -> None:
+        self.attributes: dict[str, _Uses] = {}
+        self.escapes = False
+
+
+@functools.lru_cache(maxsize=1024)
+def _uses(code: CodeType) -> tuple[dict[str, _Uses], dict[str, _Uses]]:
+    """Of its globals, and of its other variables."""
+    of_globals, of_others = _Uses(), _Uses()
+    for read in reads(code):
+        uses = of_globals if read.is_global else of_others
+        for name in (read.name, *read.path):
+            uses = uses.attributes.setdefault(name, _Uses())
+        uses.escapes |= not read.starts_call
+    return of_globals.attributes, of_others.attributes
+
+
 class _Module:
-    def __init__(self, module: ModuleType) -> None:
-        self._module = module
+    def __init__(self, module: ModuleType, stand_ins: dict[str, Any]) -> None:
+        vars(self).update(stand_ins, __wrapped__=module)
 
     def __getattr__(self, name: str) -> Any:
-        return _stand_in(getattr(self._module, name))
+        return getattr(self.__wrapped__, name)
 
 
-def _stand_in(value: Any) -> Any:
-    if isinstance(value, ModuleType):
-        return _Module(value) if value.__name__ in ("numpy", "torch") else value
-    if isinstance(value, (FunctionType, type(len))):
-        return _STAND_INS.get((value.__module__, value.__name__), value)
-    return value
+class _Scope(dict[str, Any]):
+    """Globals. It reads the real ones, which a function that is called meanwhile may assign."""
+
+    def __init__(self, real: dict[str, Any], stand_ins: dict[str, Any]) -> None:
+        super().__init__(real)
+        self._real, self._stand_ins = real, stand_ins
+
+    def __getitem__(self, name: str) -> Any:
+        return (self._stand_ins if name in self._stand_ins else self._real)[name]
 
 
-def _cell(cell: CellType) -> CellType:
-    with contextlib.suppress(ValueError):  # It is still empty.
-        stand_in = _stand_in(cell.cell_contents)
-        if stand_in is not cell.cell_contents:
-            return CellType(stand_in)
-    return cell
+def _stand_ins(scope: dict[str, Any], names: dict[str, _Uses]) -> dict[str, Any]:
+    """For those of the names that need one."""
+    found: dict[str, Any] = {}
+    for name, uses in names.items():
+        value = scope.get(name, builtins.isinstance if name == "isinstance" else None)
+        if id(value) in _STAND_INS:
+            found[name] = _STAND_INS[id(value)]
+        elif uses.escapes:
+            continue
+        elif type(value) is ModuleType:
+            if attributes := _stand_ins(vars(value), uses.attributes):
+                found[name] = _Module(value, attributes)
+        elif type(value) is FunctionType and not uses.attributes and is_users(value.__globals__):
+            found[name] = partial(_run, value)
+    return found
 
 
-def _run(function: FunctionType, names: set[str], /, *args: Any, **kwargs: Any) -> Any:
-    scope = function.__globals__.copy()
-    for name in names & (scope.keys() | {"isinstance"}):
-        scope[name] = _stand_in(scope.get(name, builtins.isinstance))
-    cells = tuple(map(_cell, function.__closure__ or ()))
-    copy = FunctionType(function.__code__, scope, None, function.__defaults__, cells)
+def _run(function: FunctionType, /, *args: Any, **kwargs: Any) -> Any:
+    code = function.__code__
+    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+    contents = {}
+    for name, cell in cells.items():
+        with contextlib.suppress(ValueError):  # It is still empty.
+            contents[name] = cell.cell_contents
+    of_globals, of_others = _uses(code)
+    in_globals = _stand_ins(function.__globals__, of_globals)
+    in_cells = _stand_ins(contents, {name: of_others[name] for name in contents.keys() & of_others})
+    # A copy would assign the globals of its own scope.
+    if not (in_globals or in_cells) or assigns_globals(code):
+        return function(*args, **kwargs)
+    cells |= {name: CellType(stand_in) for name, stand_in in in_cells.items()}
+    scope = _Scope(function.__globals__, in_globals)
+    copy = FunctionType(code, scope, None, function.__defaults__, tuple(cells.values()))
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy(*args, **kwargs)
 
 
-def _names(code: Any) -> set[str]:
-    nested = (_names(constant) for constant in code.co_consts if hasattr(constant, "co_names"))
-    return {*code.co_names, *code.co_freevars}.union(*nested)
-
-
 def with_stand_ins(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function` itself, unless its code names one of those calls."""
     if isinstance(function, MethodType):
         return partial(with_stand_ins(function.__func__), function.__self__)
     if isinstance(function, partial):
         return partial(with_stand_ins(function.func), *function.args, **function.keywords)
-    if not isinstance(function, FunctionType):
-        return _stand_in(function)  # type: ignore[no-any-return]
-    names = _names(function.__code__)
-    if names.isdisjoint(name for _, name in _STAND_INS):
-        return function
-    return partial(_run, function, names)
+    if isinstance(function, FunctionType):
+        return partial(_run, function) if is_users(function.__globals__) else function
+    if isinstance(type(function).__call__, FunctionType):
+        return with_stand_ins(MethodType(type(function).__call__, function))
+    return _STAND_INS.get(id(function), function)

@@ -11,7 +11,7 @@
 namespace restride::python {
 namespace {
 
-/// How many items of lists and dicts are compared for one watched value. Past that, a container
+/// How many items of containers are compared for one watched value. Past that, a container
 /// counts as unchanged while it is the same object.
 constexpr Py_ssize_t kMaxWatchedItems = 256;
 
@@ -19,6 +19,10 @@ nb::handle partial_type;  // functools.partial
 
 bool is_instance(nb::handle object, nb::handle type) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
+}
+
+bool is_dict_subclass(nb::handle object) {
+  return PyDict_Check(object.ptr()) && !PyDict_CheckExact(object.ptr());
 }
 
 bool is_out(nb::handle name) { return PyUnicode_CompareWithASCIIString(name.ptr(), "out") == 0; }
@@ -186,8 +190,11 @@ class Function {
         } else if (kwargs) {
           owner = PyDict_GetItem(kwargs.ptr(), item_of(attribute, 1).ptr());
         }
-        if (owner && !is_keyed_whole(owner)) {
-          append(follow(nb::borrow(owner), item_of(attribute, 2)));
+        if (!owner) continue;
+        // The argument itself is in the key already, but such a dict only by its identity.
+        const nb::handle path = item_of(attribute, 2);
+        if (PyTuple_GET_SIZE(path.ptr()) == 0 ? is_dict_subclass(owner) : !is_keyed_whole(owner)) {
+          append(follow(nb::borrow(owner), path));
         }
       }
       followed_.pop_back();
@@ -225,8 +232,14 @@ class Function {
       if (key_.append_atom(value)) return;
       const Py_ssize_t size = PyTuple_Check(object) || PyList_Check(object) ? Py_SIZE(object)
                               : PyDict_Check(object)                        ? PyDict_Size(object)
+                              : PySet_Check(object)                         ? PySet_Size(object)
                                                                             : 1;
       if (size > budget) return key_.append_by_identity(value);
+      if (PySet_Check(object) || is_dict_subclass(value)) {
+        key_.append_by_identity(value);
+        return append_item(
+            checked(PySet_Check(object) ? PySequence_Tuple(object) : PyDict_Copy(object)), budget);
+      }
       budget -= size;
       if (key_.append_container(value, [&](nb::handle item) { append_item(item, budget); })) return;
 

@@ -1,5 +1,6 @@
 """A change to what a fused function's code names must show in its next result."""
 
+import collections
 import functools
 import gc
 import types
@@ -124,3 +125,39 @@ def test_a_new_instance_at_a_dead_ones_address_is_not_taken_for_it():
         roller.shift = shift
         assert shift_of(fused, roller) == shift
         del roller
+
+
+def test_sets_and_subclasses_of_dict():
+    shifts, ordered, table = {1}, collections.OrderedDict(shift=1), collections.UserDict(shift=1)
+    settings = type("Settings", (dict,), {})(shift=1)
+    ordered["itself"] = ordered
+    by_argument = rs.fuse(lambda table, x: np.roll(x, table["shift"]))
+    functions = [
+        rs.fuse(lambda x: np.roll(x, max(shifts))),
+        rs.fuse(lambda x: np.roll(x, ordered["shift"])),
+        rs.fuse(lambda x: np.roll(x, table.data["shift"])),
+        functools.partial(by_argument, settings),
+    ]
+    for shift in 1, 2, 2:
+        shifts.add(shift)
+        ordered["shift"] = table["shift"] = settings["shift"] = shift
+        assert [shift_of(f) for f in functions] == [shift] * 4
+    assert [f._cache_size() for f in (*functions[:3], by_argument)] == [2] * 4
+
+
+def test_defaults_and_local_names_for_outside_state():
+    config = Roller()
+    config.inner = types.SimpleNamespace(shift=1)
+
+    def renaming(owner, x):
+        inner = owner.inner
+        same = inner
+        return np.roll(x, same.shift)
+
+    functions = [
+        functools.partial(rs.fuse(renaming), config),
+        rs.fuse(lambda x, inner=config.inner: np.roll(x, inner.shift)),
+        rs.fuse(lambda x, *, inner=config.inner: np.roll(x, inner.shift)),
+    ]
+    for config.inner.shift in 1, 2:
+        assert [shift_of(f) for f in functions] == [config.inner.shift] * 3

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from functools import partialmethod
 from typing import Any, Self
@@ -10,7 +11,9 @@ import torch
 
 from .. import _axes, _core, _describe
 from .._arguments import axis_index, integers
+from .._bytecode import names_in_call
 from .._placeholder import Placeholder, refuse
+from .._stand_ins import is_users
 from . import functions
 from .rules import TorchRules
 
@@ -43,6 +46,22 @@ class TensorPlaceholder(Placeholder):
 
     _rules = TorchRules()
     _stands_for = torch.Tensor
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` asks this. So does PyTorch's C++, which would crash on a false Tensor."""
+        caller = sys._getframe(1)
+        code = caller.f_code
+        if code is torch.is_tensor.__code__:
+            return torch.Tensor
+        if "isinstance" in code.co_names and is_users(caller.f_globals):
+            names = names_in_call(code, caller.f_lasti)
+            if names[:1] == ("isinstance",) and "Tensor" in names:
+                raise TypeError(
+                    f"fuse: isinstance(x, Tensor) cannot be traced in {code.co_qualname}; "
+                    "fuse that function too, or ask torch.is_tensor(x)"
+                )
+        return type(self)
 
     @classmethod
     def __torch_function__(
