@@ -110,6 +110,8 @@ def slice(x: T, starts: Any, stops: Any, axes: Any = None, steps: Any = None) ->
 
 
 def dynamic_slice(x: T, starts: T, sizes: Any) -> T:
+    if not getattr(starts.dtype, "isnative", True):
+        starts = astype(starts, starts.dtype.newbyteorder("="))
     return _core.dynamic_slice(x, starts, integers("dynamic_slice", "sizes", sizes))
 
 

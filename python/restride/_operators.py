@@ -93,8 +93,9 @@ def dynamic_slice(x: Any, starts: Any, sizes: Any, *, out: Any = None) -> Any:
     `starts` is read when the plan runs, so one plan serves every position. A negative start counts
     from the end, and each is then clamped so that the window fits.
     """
-    # A list would become a NumPy array, which goes with neither a tensor nor a placeholder.
-    if isinstance(starts, (list, tuple)) and type(x) is not np.ndarray:
+    # A list would become a NumPy array, which goes with neither a tensor nor a placeholder. An
+    # empty one would hold floats.
+    if isinstance(starts, (list, tuple)) and (type(x) is not np.ndarray or not starts):
         return _fixed_window(out, x, starts, sizes)
     return _dynamic_slice(out, x, starts, sizes)
 

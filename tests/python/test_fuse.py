@@ -58,7 +58,7 @@ SPELLINGS = """
     np.fft.fftshift(x); np.fft.ifftshift(x, axes=1); np.atleast_3d(x[0]); np.atleast_2d(x[0, 0])
     np.ascontiguousarray(x.T); np.ascontiguousarray(x[0, 0, 0]); ascontiguousarray(x, 'f8')[::-1]
     np.asarray(x, dtype='i4'); np.array(x, copy=True); np.tile(x, np.shape(x))
-    np.roll(x, np.size(x, 1))
+    np.roll(x, np.size(x, 1)); np.append(x, -x); np.append(x, x[:, :1], axis=1); x.ravel('f')
     np.pad(x, 2, 'reflect', reflect_type='even'); np.pad(x, 1, constant_values=(-1, 7))
     np.broadcast_to(x[:, :1], (2, 2, 5, 4)); x[::-1] if isinstance(x, np.ndarray) else x
     np.concatenate([x.astype('i8').astype('m8[s]')[::-1], -x.astype('i4').astype('m8[ms]')])

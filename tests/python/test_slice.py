@@ -51,6 +51,11 @@ def test_dynamic_slice_clamps_any_start(dtype, data):
     assert_same(rs.dynamic_slice(x, starts, (2, 3)), reference.dynamic_slice(x, starts, (2, 3)))
 
 
+def test_dynamic_slice_takes_byte_swapped_starts_and_none_for_rank_0():
+    assert rs.dynamic_slice(np.arange(9), np.array([3], ">i4"), [2]).tolist() == [3, 4]
+    assert_same(rs.dynamic_slice(np.array(7), (), ()), np.array(7))
+
+
 def test_dynamic_slice_reads_its_starts_on_each_call():
     x, starts = np.arange(10), np.zeros(1, int)
     for starts[0] in range(8):

@@ -64,6 +64,25 @@ def test_element_steps(dtype):
     assert_same(rs.astype(x, torch.complex128), x.to(torch.complex128))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x[:1, :1].squeeze(0, 1)",
+        "x[:1, :1].squeeze(dim=1)",
+        "x[:1, :1].squeeze()",
+        "x.tensor_split(sections=2)[1]",
+        "torch.tensor_split(x, indices=[1], axis=1)[1]",
+        "torch.hsplit(x, sections=3)[2]",
+        "x.type(torch.half).to('cpu:0')",
+        "x.view(x.ndimension(), x.nelement() // 3)",
+        "-x if torch.is_floating_point(x) and not x.is_complex() else x",
+    ],
+)
+def test_rarer_spellings(text):
+    function, x = eval(f"lambda x: {text}"), torch.arange(24.0).view(2, 3, 4)
+    assert_same(rs.fuse(function)(x), function(x))
+
+
 def test_packed_fp4():
     x = torch.tensor([[0x21, 0x9F]], dtype=torch.uint8).view(torch.float4_e2m1fn_x2)
     assert bits(rs.neg(x)).tolist() == [[0xA9, 0x17]]

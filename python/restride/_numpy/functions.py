@@ -52,10 +52,10 @@ def repeat(a: T, repeats: Any, axis: Any = None) -> T:
 
 
 def reshape(a: T, shape: Any, order: Any = "C", *, copy: Any = None) -> T:
-    if order == "F":
+    if order in ("F", "f"):
         backwards = list(shape)[::-1] if is_sequence(shape) else shape
         return _describe.transpose(_describe.reshape(_describe.transpose(a), backwards))
-    if order not in ("C", None):
+    if order not in ("C", "c", None):
         refuse(f"reshape or ravel with order={order!r}, which depends on strides,")
     return _describe.reshape(a, shape)
 
@@ -80,6 +80,7 @@ def _size(a: T, axis: Any = None) -> int:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "append": lambda arr, values, axis=None: _describe.concat([arr, values], axis),
     "array_split": lambda ary, indices_or_sections, axis=0: _axes.array_split(
         ary, indices_or_sections, axis
     ),

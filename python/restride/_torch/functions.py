@@ -206,6 +206,8 @@ SHARED: dict[str, Callable[..., Any]] = {
     "fliplr": lambda input: _axes.fliplr(input),
     "flipud": lambda input: _axes.flipud(input),
     "hsplit": _in_tuple(_axes.hsplit),
+    "is_complex": lambda input: input.dtype.is_complex,
+    "is_floating_point": lambda input: input.dtype.is_floating_point,
     "narrow": _narrow,
     "numel": lambda input: math.prod(input.shape),
     "permute": lambda input, dims: _describe.transpose(input, dims),

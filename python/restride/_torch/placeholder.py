@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import sys
 from collections.abc import Callable
 from functools import partialmethod
@@ -19,6 +20,8 @@ from .rules import TorchRules
 
 _shape_of = _core.Placeholder.shape.__get__
 
+_SYNONYMS = {"axis": "dim", "indices": "indices_or_sections", "sections": "indices_or_sections"}
+
 
 def device(is_cuda: bool, index: int) -> torch.device:
     return torch.device("cuda", index) if is_cuda else torch.device("cpu")
@@ -27,8 +30,7 @@ def device(is_cuda: bool, index: int) -> torch.device:
 def _call(name: str, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     if kwargs.pop("out", None) is not None:
         raise TypeError(f"fuse: {name} with out= cannot be traced; pass out to the fused function")
-    if "axis" in kwargs:  # PyTorch takes NumPy's word too.
-        kwargs["dim"] = kwargs.pop("axis")
+    kwargs = {_SYNONYMS.get(keyword, keyword): value for keyword, value in kwargs.items()}
     for argument in (*args, *kwargs.values()):
         if isinstance(argument, torch.Tensor):
             _core.check_traced(name, [argument])
@@ -48,7 +50,7 @@ class TensorPlaceholder(Placeholder):
     _stands_for = torch.Tensor
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:
+    def __class__(self) -> builtins.type:
         """`isinstance` asks this. So does PyTorch's C++, which would crash on a false Tensor."""
         caller = sys._getframe(1)
         code = caller.f_code
@@ -94,14 +96,11 @@ class TensorPlaceholder(Placeholder):
     def dim(self) -> int:
         return self.ndim
 
+    ndimension = dim
+    nelement = functions.SHARED["numel"]
+
     def element_size(self) -> int:
         return int(self.dtype.itemsize)
-
-    def is_floating_point(self) -> bool:
-        return bool(self.dtype.is_floating_point)
-
-    def is_complex(self) -> bool:
-        return bool(self.dtype.is_complex)
 
     def view(self, *shape: Any, **named: Any) -> Self:
         size = _listed(shape, named)
@@ -130,6 +129,9 @@ class TensorPlaceholder(Placeholder):
     def flip(self, *dims: Any, **named: Any) -> Any:
         return functions.SHARED["flip"](self, _listed(dims, named))
 
+    def squeeze(self, *dims: Any, **named: Any) -> Any:
+        return functions.SHARED["squeeze"](self, _listed(dims, named) if dims or named else None)
+
     def tile(self, *dims: Any, **named: Any) -> Self:
         return _describe.tile(self, _listed(dims, named))
 
@@ -151,13 +153,20 @@ class TensorPlaceholder(Placeholder):
                 x = x.to(target.device, target.dtype)
             elif isinstance(target, torch.dtype):
                 x = _describe.astype(x, target)
+            elif isinstance(target, builtins.type):
+                refuse(f"Tensor.to({target.__name__})")
             elif target is not None and not isinstance(target, bool):
                 place = torch.device(target)
                 if place.type == "cuda" and place.index is None and self.is_cuda:
                     place = device(True, torch.cuda.current_device())
-                if place != self.device:
+                if place != self.device and (self.is_cuda or place.type != "cpu"):
                     refuse(f"a move from {self.device} to {place}")
         return x
+
+    def type(self, dtype: Any = None, non_blocking: bool = False) -> Self:
+        if not isinstance(dtype, torch.dtype):
+            refuse("Tensor.type without a dtype")
+        return self.to(dtype)
 
     def type_as(self, other: Any) -> Self:
         return self.to(other)

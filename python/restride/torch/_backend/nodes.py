@@ -33,7 +33,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
 
 # These change only the dtype or the strides, and the example value shows both.
 _CONVERSIONS = {
-    *("to", "type_as", "contiguous", "clone"),
+    *("to", "type", "type_as", "contiguous", "clone"),
     *("bool", "byte", "char", "short", "int", "long", "half", "bfloat16", "float", "double"),
 }
 
