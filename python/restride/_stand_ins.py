@@ -110,22 +110,26 @@ def _stand_ins(scope: dict[str, Any], names: dict[str, _Uses]) -> dict[str, Any]
     return found
 
 
+def _closure(function: FunctionType, names: dict[str, _Uses]) -> tuple[CellType, ...] | None:
+    """Its closure with stand-ins, if that needs any."""
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    found: dict[str, Any] = {}
+    for name in cells.keys() & names:
+        with contextlib.suppress(ValueError):  # It is still empty.
+            found |= _stand_ins({name: cells[name].cell_contents}, {name: names[name]})
+    return tuple(CellType(found[n]) if n in found else cells[n] for n in cells) if found else None
+
+
 def _run(function: FunctionType, /, *args: Any, **kwargs: Any) -> Any:
     code = function.__code__
-    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-    contents = {}
-    for name, cell in cells.items():
-        with contextlib.suppress(ValueError):  # It is still empty.
-            contents[name] = cell.cell_contents
     of_globals, of_others = _uses(code)
-    in_globals = _stand_ins(function.__globals__, of_globals)
-    in_cells = _stand_ins(contents, {name: of_others[name] for name in contents.keys() & of_others})
+    stand_ins = _stand_ins(function.__globals__, of_globals)
+    closure = function.__closure__ and _closure(function, of_others)
     # A copy would assign the globals of its own scope.
-    if not (in_globals or in_cells) or assigns_globals(code):
+    if not (stand_ins or closure) or assigns_globals(code):
         return function(*args, **kwargs)
-    cells |= {name: CellType(stand_in) for name, stand_in in in_cells.items()}
-    scope = _Scope(function.__globals__, in_globals)
-    copy = FunctionType(code, scope, None, function.__defaults__, tuple(cells.values()))
+    scope = _Scope(function.__globals__, stand_ins)
+    copy = FunctionType(code, scope, None, function.__defaults__, closure or function.__closure__)
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy(*args, **kwargs)
 

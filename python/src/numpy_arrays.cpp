@@ -172,8 +172,8 @@ class NumPyLibrary final : public Library {
   void append_dtype(nb::handle dtype, Key& key) const override {
     PyArray_Descr* descr = as_descr(dtype);
     key.append(std::int64_t{descr->type_num} * 2 + (PyDataType_ISNOTSWAPPED(descr) ? 0 : 1));
-    const bool has_parameters = !PyDataType_ISNUMBER(descr) && !PyDataType_ISUSERDEF(descr);
-    if (has_parameters) key.append_by_equality(dtype);
+    const bool is_told_by_number = PyDataType_ISNUMBER(descr) || PyDataType_ISUSERDEF(descr);
+    if (!is_told_by_number) key.append_by_equality(dtype);
   }
 
   /// Byte-swapped dtypes are opaque too.
