@@ -291,7 +291,7 @@ class MovePlanner {
       const std::optional<Matrix> matrix = as_matrix(part);
       const double cycles = std::min<double>(work.cycles, matrix ? matrix->cycles : work.cycles);
       if (add_shuffle(part, cycles)) return;
-      if (cycles < work.cycles) return add_matrix(std::move(part), *matrix);
+      if (matrix && matrix->cycles < work.cycles) return add_matrix(std::move(part), *matrix);
     }
     add_rows(part);
   }
