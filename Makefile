@@ -87,8 +87,9 @@ SLOW_CHECKS += ascend-check
 configure = $(BIN)/cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DRESTRIDE_TESTS=ON $(2)
 
 # $(call sanitize,list): the options for a build with those sanitizers.
-sanitize = -DCMAKE_BUILD_TYPE=None \
-  -DCMAKE_CXX_FLAGS="-O1 -g1 -fno-sanitize-recover=all $(addprefix -fsanitize=,$(1))"
+sanitizer_flags = -O1 -g1 -fno-sanitize-recover=all $(addprefix -fsanitize=,$(1))
+sanitize = -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="$(call sanitizer_flags,$(1))"
+ASAN := address undefined float-cast-overflow
 
 test-all: test $(SLOW_CHECKS)
 
@@ -97,12 +98,12 @@ test-slow: build-cpp build
 	$(BIN)/pytest -m slow
 
 test-asan: .venv/ready
-	$(call configure,asan,$(call sanitize,address undefined float-cast-overflow))
+	$(call configure,asan,$(call sanitize,$(ASAN)))
 	$(BIN)/cmake --build build/asan
 	$(CTEST) --test-dir build/asan --label-exclude slow
 
 # The fuzzer and the operators' tests, on a sanitized extension in an environment of its own.
-ASAN_VENV := build/asan-python/venv
+ASAN_VENV := build/asan-venv
 ASAN_PYTHON = ASAN_OPTIONS=detect_leaks=0 \
   LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
   $(ASAN_VENV)/bin/python
@@ -111,9 +112,9 @@ ASAN_CHAINS := 20000
 test-asan-python: .venv/ready
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(ASAN_VENV)
 	$(BIN)/uv pip install --quiet --python $(ASAN_VENV) --group build pytest hypothesis ml_dtypes
-	CXX=g++ CXXFLAGS="-O1 -g1 -fno-sanitize-recover=all -fsanitize=address,undefined" \
+	CXX=g++ CXXFLAGS="$(call sanitizer_flags,$(ASAN))" \
 	  $(BIN)/uv pip install --quiet --python $(ASAN_VENV) --no-build-isolation --reinstall-package \
-	  restride . -Cbuild-dir=build/asan-python/tree -Ccmake.build-type=None -Cbuild.targets=_core
+	  restride . -Cbuild-dir=build/asan-python -Ccmake.build-type=None -Cbuild.targets=_core
 	$(ASAN_PYTHON) -m pytest --capture=sys tests/python/test_operators.py tests/python/test_in_place.py
 	$(ASAN_PYTHON) tests/python/fuzz_chains.py --count $(ASAN_CHAINS)
 

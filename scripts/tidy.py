@@ -12,11 +12,15 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# clang-tidy comes without omp.h.
+GCC_HEADERS = subprocess.check_output(["g++", "-print-file-name=include"], text=True).strip()
+
 
 def is_clean(database: str, file: str) -> bool:
     command = ["clang-tidy", "--quiet", "-p", database, file]
     # The commands are g++'s, and may hold options that clang lacks.
     command += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error"]
+    command += [f"--extra-arg=-idirafter{GCC_HEADERS}"]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode != 0:
         print(result.stdout, flush=True)

@@ -76,15 +76,18 @@ class Gradient {
   static Derivative derive(const Call& call, const Results& dense) {
     const Trace& trace = *dense.trace;
     std::vector<Value> outputs;
-    for (const nb::object& item : dense.placeholders)
+    outputs.reserve(dense.placeholders.size());
+    for (const nb::object& item : dense.placeholders) {
       outputs.push_back(as_placeholder(item).value());
+    }
     return {
         call.op, {trace.values.data(), trace.layouts.size()}, outputs, call.wanted, call.device};
   }
 
   void add_tensor(nb::handle tensor, Call& call) const {
-    if (!is_tensor(tensor))
+    if (!is_tensor(tensor)) {
       fail(ErrorKind::kType, op_, "got " + name_of_type(tensor) + ", but needs a tensor");
+    }
     call.add_input(tensor, &tensor_library());
   }
 
@@ -144,8 +147,9 @@ nb::object make_gradient(const Call& call, const Results& results) {
     }
   }
   std::vector<Layout> layouts;
-  for (const Layout& layout : results.trace->layouts)
+  for (const Layout& layout : results.trace->layouts) {
     layouts.push_back(front_end::dense_like(layout));
+  }
   const bool is_dense = layouts == results.trace->layouts;
   return nb::cast(new Gradient(call, is_dense ? results : results.replayed(call, layouts)),
                   nb::rv_policy::take_ownership);

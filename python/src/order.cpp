@@ -68,7 +68,7 @@ bool lies_in(const Layout& layout, const Order& order) {
 
 /// PyTorch's channels-last order, if all of `inputs` lie in it and not all in C order too.
 std::optional<Order> channels_last_order(const nb::list& inputs) {
-  const std::size_t rank = inputs.size() == 0 ? 0 : input_layout(inputs[0]).shape.size();
+  const std::size_t rank = inputs.empty() ? 0 : input_layout(inputs[0]).shape.size();
   if (rank != 4 && rank != 5) return std::nullopt;
   Order c_order(rank);
   std::iota(c_order.begin(), c_order.end(), 0);

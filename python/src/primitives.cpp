@@ -43,8 +43,9 @@ std::size_t record(std::string_view op, Span<nb::handle> operands, Trace::Build 
   if (operands.empty()) fail(ErrorKind::kValue, op, "got no inputs, but needs at least one");
   Trace& trace = *traced(op, operands[0]).trace;
   Trace::Step step{{}, std::move(build)};
-  for (const nb::handle operand : operands)
+  for (const nb::handle operand : operands) {
     step.operands.push_back(traced(op, operand, &trace).index);
+  }
   const std::size_t index = trace.values.size();
   trace.add(std::move(step));
   return index;

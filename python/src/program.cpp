@@ -69,8 +69,9 @@ void fit_to_out(const Call& call, const std::vector<Layout>& layouts, Results& r
     const nb::object dtype = call.library->dtype_of(call.outputs[i]);
     if (result.dtype.equal(dtype)) continue;
     // The trace may also be cached for calls that need no cast.
-    if (!std::exchange(is_own_trace, true))
+    if (!std::exchange(is_own_trace, true)) {
       results = results.replayed(call, results.trace->layouts);
+    }
     nb::object& item = results.placeholders[i];
     item = item.attr("_rules").attr("cast_for_out")(std::string(call.op), item, dtype);
     traced(call.op, item, results.trace.get());

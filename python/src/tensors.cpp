@@ -191,8 +191,9 @@ class TensorLibrary final : public Library {
     }
     // DLPack knows nothing of these two bits.
     nb::object values = nb::borrow(tensor);
-    if (has_lazy_sign(call.op, tensor))
+    if (has_lazy_sign(call.op, tensor)) {
       values = tensor.attr("resolve_conj")().attr("resolve_neg")();
+    }
     if (requires_grad(values) && is_grad_enabled()) call.wanted.push_back(call.inputs.size());
     call.inputs.push_back(values);
   }

@@ -70,7 +70,8 @@ Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,
 void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outputs kind,
          DeviceContext* context) {
   const PlanState& state = PlanState::of(plan);
-  plan::Bindings bindings = {plan::Pointers(inputs), plan::Pointers(outputs)};
+  plan::Bindings bindings = {plan::Pointers(static_cast<const void*>(inputs)),
+                             plan::Pointers(static_cast<const void*>(outputs))};
   if (kind == Outputs::kGiven) {
     const plan::Overlap overlap = state.overlap(bindings);
     if (overlap == plan::Overlap::kNeedsTemporary) {

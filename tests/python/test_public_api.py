@@ -39,7 +39,7 @@ OTHERS = """
     set_num_threads(n)
 """
 TORCH = """
-    cat(tensors, dim=0, *, out=None)
+    cat(tensors, dim=0, *, out=None, axis=None)
     halo(x, pad_width, mode='wrap', *, constant_values=None, out=None)
     pad(input, pad, mode='constant', value=None)
 """

@@ -270,3 +270,10 @@ def test_lazy_conjugates_and_negations_give_their_values():
     assert rs.fuse(lambda x: x.flip(0))(z.conj().imag).tolist() == [4, -2]
     with refuses(ValueError, "copy", "out", "conjugated"):
         rs.copy(z, out=z.clone().conj())
+
+
+def test_cat_takes_axis_for_dim():
+    parts = [torch.zeros(2, 1), torch.ones(2, 3)]
+    assert_same(restride.torch.cat(parts, axis=1), torch.cat(parts, axis=1))
+    with pytest.raises(TypeError, match="cat: dim is 1 and axis is 1"):
+        restride.torch.cat(parts, 1, axis=1)

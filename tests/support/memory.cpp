@@ -104,7 +104,10 @@ GuardedBuffer::GuardedBuffer(std::int64_t bytes, Placement placement)
   require(mapping != MAP_FAILED, "mmap");
   mapping_.reset(static_cast<std::byte*>(mapping));
   open_ = mapping_.get() + page_bytes();
-  require(mprotect(open_, open_bytes_, PROT_READ | PROT_WRITE) == 0, "mprotect");
+  // qemu refuses an empty range.
+  if (open_bytes_ > 0) {
+    require(mprotect(open_, open_bytes_, PROT_READ | PROT_WRITE) == 0, "mprotect");
+  }
   std::fill_n(open_, open_bytes_, kPoison);
   data_ = open_ + (placement.at_end ? open_bytes_ - bytes - placement.margin_bytes
                                     : placement.margin_bytes);

@@ -72,9 +72,20 @@ _pad = _core.Operator("pad", _describe_pad, _pad_order)
 
 
 def cat(
-    tensors: Sequence[torch.Tensor], dim: int = 0, *, out: torch.Tensor | None = None
+    tensors: Sequence[torch.Tensor],
+    dim: int = 0,
+    *,
+    out: torch.Tensor | None = None,
+    axis: int | None = None,
 ) -> torch.Tensor:
-    """`torch.cat`. `out` must have the right shape, and may overlap an input."""
+    """`torch.cat`, where `axis` is another name for `dim`.
+
+    `out` must have the right shape, and may overlap an input.
+    """
+    if axis is not None:
+        if dim != 0:
+            raise TypeError(f"cat: dim is {dim!r} and axis is {axis!r}, but only one may be given")
+        dim = axis
     return _cat(out, tensors, dim, getattr(out, "dtype", None))  # type: ignore[no-any-return]
 
 

@@ -61,7 +61,7 @@ Integer saturating_cast(Float value) {
   constexpr auto kMax = static_cast<Integer>(~uint64_t{0} >> (64 - kValueBits));
   constexpr auto kMin = static_cast<Integer>(~kMax);
   const bool too_large = value >= static_cast<Float>(kMax);
-  const Float known = value == value && !too_large ? value : 0;
+  const Float known = !__builtin_isnan(value) && !too_large ? value : 0;
   const auto result = static_cast<Integer>(known > kMin ? known : static_cast<Float>(kMin));
   return too_large ? kMax : result;
 }

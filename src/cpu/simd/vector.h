@@ -66,9 +66,8 @@ template <class T>
 
 /// The address may lie outside any object.
 [[gnu::always_inline]] inline void prefetch(const void* base, std::int64_t offset) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset));
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset;
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// The bytes from `address` up to the next multiple of `alignment`.
