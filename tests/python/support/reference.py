@@ -21,7 +21,9 @@ def pad(x, widths, mode="constant", **constants):
 
 
 def neg(x):
-    return np.asarray(-x.copy())  # Some releases of NumPy misread a strided input.
+    # Some releases of NumPy misread a strided input, and `-` would reuse a large copy, byte order
+    # and all.
+    return np.asarray(np.negative(x.copy()))
 
 
 def _saturate(x, dtype):
