@@ -11,7 +11,7 @@ Trace::Trace(const Call& call, std::vector<Layout> input_layouts)
       layouts(std::move(input_layouts)),
       needs_gradient(layouts.size()) {
   values.reserve(layouts.size() + 4);
-  for (const Layout& layout : layouts) values.emplace_back(layout);
+  for (const Layout& layout : layouts) values.push_back(front_end::placeholder(call.op, layout));
   for (const std::size_t index : call.wanted) needs_gradient[index] = true;
 }
 

@@ -62,6 +62,11 @@ std::int64_t target_offset(const Layout& layout, const plan::Target& target, std
 
 bool has_cast(DType from, DType to) { return restride::has_cast(from, to); }
 
+Value placeholder(std::string_view op, const Layout& layout) {
+  check_layout(op, "an input", layout);
+  return Value(layout);
+}
+
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,
                const PlanOptions& options) {
   return PlanState::make(op, inputs, outputs, options);

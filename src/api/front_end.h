@@ -18,6 +18,9 @@ namespace restride::front_end {
 /// Whether astype() can convert between the two.
 bool has_cast(DType from, DType to);
 
+/// Value's constructor, with errors in the name of the operator `op`.
+Value placeholder(std::string_view op, const Layout& layout);
+
 /// Plan's constructor, with errors in the name of the operator `op`.
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,
                const PlanOptions& options = {});

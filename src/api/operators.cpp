@@ -77,10 +77,7 @@ PlanCache& one_shot_plans() {
 std::vector<Value> placeholders(std::string_view op, Span<View> inputs) {
   std::vector<Value> values;
   values.reserve(inputs.size());
-  for (const View& input : inputs) {
-    check_layout(op, "an input", input.layout);
-    values.emplace_back(input.layout);
-  }
+  for (const View& input : inputs) values.push_back(front_end::placeholder(op, input.layout));
   return values;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "cpu/share.h"
 #include "cpu/streamer.h"
 
 namespace restride::cpu {
@@ -200,12 +201,8 @@ void run_task(const Schedule& schedule, const Addresses& addresses, Interval cos
   auto group = std::partition_point(schedule.groups.begin(), schedule.groups.end(), ends_before);
   for (; group != schedule.groups.end() && group->first_cost < costs.hi; ++group) {
     if (in_place && is_idle(schedule, addresses, *group)) continue;
-    const auto blocks_before = [&](std::int64_t cost) {
-      if (cost <= group->first_cost) return std::int64_t{0};
-      return cost >= group->end_cost() ? group->blocks
-                                       : ceil_div(cost - group->first_cost, group->block_cost);
-    };
-    task.run(*group, {blocks_before(costs.lo), blocks_before(costs.hi)}, streamer);
+    task.run(*group, blocks_in(costs.shifted(-group->first_cost), group->block_cost, group->blocks),
+             streamer);
   }
   if (!schedule.streams) return;
   streamer.flush();

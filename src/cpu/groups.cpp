@@ -41,8 +41,7 @@ std::int64_t cost_of(Parts parts) {
     read += touched_bytes(part, &map::Loop::src_step, part.src_cell_bytes);
   }
   touched = std::max(written, std::min(touched, hull.size()));
-  return (touched + std::clamp(read, written, 4 * touched + 4 * kCacheLineBytes * written)) / 2 +
-         kCallCost * std::ssize(parts);
+  return (touched + std::max(read, written)) / 2 + kCallCost * std::ssize(parts);
 }
 
 class GroupPlanner {

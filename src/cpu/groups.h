@@ -15,7 +15,4 @@ void add_group(Schedule& schedule, const plan::Program& program, Parts parts, st
 /// Whether a streamed pass writes the parts straight from registers, with no scratch memory.
 bool are_long_rows(Parts parts);
 
-/// About an L1 cache. Measured: half as much loses 5 to 10% to the calls, and more gains nothing.
-inline constexpr std::int64_t kBlockBytes = 32 << 10;
-
 }  // namespace restride::cpu

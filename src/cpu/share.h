@@ -23,6 +23,14 @@ inline int threads_for(std::int64_t cost) {
   return cost >= threads * kMinCostPerThread ? threads : 1;
 }
 
+/// Of `blocks` that cost the same and follow each other from cost 0, those that begin in `costs`.
+inline Interval blocks_in(Interval costs, std::int64_t block_cost, std::int64_t blocks) {
+  const auto blocks_before = [&](std::int64_t cost) {
+    return cost <= 0 ? 0 : cost >= blocks * block_cost ? blocks : ceil_div(cost, block_cost);
+  };
+  return {blocks_before(costs.lo), blocks_before(costs.hi)};
+}
+
 /// Calls `run_task(range)` for ranges that tile [0, cost). Each thread begins with its own equal
 /// share, which is the same on each run and so in its cache. Then it helps those that are behind.
 template <class RunTask>

@@ -19,8 +19,22 @@ bool is_small_float(DType::Kind kind) {
 
 /// For the real types that have vector kernels.
 Cell cell_of(DType::Kind kind) {
-  static_assert(static_cast<int>(Cell::kFloat64) == DType::kFloat64, "the two lists begin alike");
-  return is_float8(kind) ? Cell::kFloat8 : static_cast<Cell>(kind);
+  switch (kind) {
+    case DType::kBool: return Cell::kBool;
+    case DType::kInt8: return Cell::kInt8;
+    case DType::kInt16: return Cell::kInt16;
+    case DType::kInt32: return Cell::kInt32;
+    case DType::kInt64: return Cell::kInt64;
+    case DType::kUInt8: return Cell::kUInt8;
+    case DType::kUInt16: return Cell::kUInt16;
+    case DType::kUInt32: return Cell::kUInt32;
+    case DType::kUInt64: return Cell::kUInt64;
+    case DType::kFloat16: return Cell::kFloat16;
+    case DType::kBFloat16: return Cell::kBFloat16;
+    case DType::kFloat32: return Cell::kFloat32;
+    case DType::kFloat64: return Cell::kFloat64;
+    default: return Cell::kFloat8;
+  }
 }
 
 SmallFloat small_float_of(DType::Kind kind) {

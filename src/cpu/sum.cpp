@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "cpu/schedule.h"
 #include "cpu/share.h"
 
 namespace restride::cpu {
 namespace {
-
-constexpr std::int64_t kMaxBlockBytes = 32 << 10;
 
 /// Blocks of long sums are smaller, so that there are some for each thread.
 constexpr std::int64_t kMaxBlockCost = 512 << 10;
@@ -58,7 +57,7 @@ Sum::Sum(const plan::Target& target) : target_(target), cost_per_cell_(cost_per_
   // A block of whole planes or rows cuts the terms into the fewest boxes.
   const std::int64_t total_bytes = target.sum_dtype.size();
   const std::int64_t most_cells =
-      std::clamp(kMaxBlockCost / cost_per_cell_, kMinBlockCells, kMaxBlockBytes / total_bytes);
+      std::clamp(kMaxBlockCost / cost_per_cell_, kMinBlockCells, kBlockBytes / total_bytes);
   std::int64_t period = 1;
   for (const Addend& addend : addends_) {
     for (const map::Loop& loop : addend.term.loops()) {
@@ -73,8 +72,8 @@ void Sum::run(const Addresses& addresses) const {
   const std::int64_t cost = target_.cells * cost_per_cell_;
   const std::int64_t block_cost = block_cells_ * cost_per_cell_;
   share_out(cost, threads_for(cost), [&](Interval costs) {
-    const std::int64_t end = ceil_div(std::min(costs.hi, cost), block_cost);
-    for (std::int64_t block = ceil_div(costs.lo, block_cost); block < end; ++block) {
+    const Interval blocks = blocks_in(costs, block_cost, ceil_div(target_.cells, block_cells_));
+    for (std::int64_t block = blocks.lo; block < blocks.hi; ++block) {
       const std::int64_t first = block * block_cells_;
       run_block(addresses, {first, std::min(first + block_cells_, target_.cells)});
     }
@@ -82,7 +81,7 @@ void Sum::run(const Addresses& addresses) const {
 }
 
 void Sum::run_block(const Addresses& addresses, Interval cells) const {
-  alignas(kCacheLineBytes) char scratch[2][kMaxBlockBytes];
+  alignas(kCacheLineBytes) char scratch[2][kBlockBytes];
   const std::int64_t total_bytes = target_.sum_dtype.size();
   const Interval block = {cells.lo * total_bytes, cells.hi * total_bytes};
   char* const dst =

@@ -114,3 +114,9 @@ def test_long_doubles_move_whole():
 def test_rank_past_the_limit():
     with refuses(ValueError, "copy", "33", "32"):
         rs.copy(np.ones((1,) * 33))
+
+
+def test_strides_past_the_limit():
+    x = np.lib.stride_tricks.as_strided(np.ones(1), shape=(3,), strides=(1 << 60,))
+    with refuses(ValueError, "flip", "an input", "2^56"):
+        rs.flip(x)
