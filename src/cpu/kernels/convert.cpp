@@ -87,8 +87,8 @@ uint16_t narrow_to_bfloat(uint32_t bits) {
       format.mantissa_bits == 10 ? sign_bit : format.max_finite + format.has_infinity;
   uint32_t result = magnitude > format.max_finite ? kFloatInfinity | shifted : finite;
   const uint32_t unsigned_nan = format.has_negative_zero ? ~0U : sign_bit;
-  result =
-      (magnitude > last_exact) | (code == unsigned_nan) ? kFloatInfinity | kFloatQuietBit : result;
+  const bool is_nan = (magnitude > last_exact) | (code == unsigned_nan);
+  result = is_nan ? kFloatInfinity | kFloatQuietBit : result;
   return result | code >> format.sign_shift << 31;
 }
 
