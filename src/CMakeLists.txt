@@ -31,11 +31,13 @@ add_library(restride_objects OBJECT
   cpu/moves.cpp
   cpu/nibbles.cpp
   cpu/part.cpp
+  cpu/period.cpp
   cpu/shuffles.cpp
   cpu/stages.cpp
   cpu/sum.cpp
   cpu/sum_term.cpp
   cpu/tiles.cpp
+  cpu/zips.cpp
   map/adjoint.cpp
   map/cut.cpp
   map/gaps.cpp

@@ -21,6 +21,9 @@ class BlockBuilder {
 
   void add_shuffle(const Part& first, Shuffle shuffle);
 
+  /// A copy that lasts as long as the schedule.
+  const UnzipTable* keep(const UnzipTable& table) { return &schedule_.unzips.emplace_front(table); }
+
   void note(const Part& part, Family family) { schedule_.families[part.piece] |= family; }
 
   /// Returns the offset of so many new bytes. A window that starts in them may read past their end.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <tuple>
 #include <utility>
 
@@ -26,6 +27,9 @@ constexpr std::int64_t kStagedMoveBytes = 512;
 /// A period of more parts than this is split into panels: fewer parts, by more rows.
 constexpr std::int64_t kMaxPanelParts = 32;
 constexpr std::int64_t kMinPanelBytes = 256;
+
+/// Each repeat is a stream of stores, and should get a page or so of a block.
+constexpr std::int64_t kMaxRepeatsInBlock = 8;
 
 /// From this many bytes read and written, the output would not stay in the cache anyway.
 std::int64_t streaming_threshold() {
@@ -54,12 +58,23 @@ bool is_scheduled(const plan::Target& target) {
   return target.dtype != DType::kFloat4Packed && !target.sums();
 }
 
-std::int64_t weight_of(Parts parts, std::size_t depth) {
-  std::int64_t weight = 0;
-  for (const Part& part : parts) {
-    weight = size_sum(weight, size_product(own_cells(part, depth), part.cell_weight()));
+/// Makes a shared loop that repeats whole blocks the parts' own, so that they are read just once.
+bool take_in_far_repeat(Parts parts, std::size_t depth) {
+  for (std::size_t i = 0; i + 1 < depth; ++i) {
+    const map::Loop loop = parts[0].loops[i];
+    const auto repeats = [i](const Part& part) { return is_repeat(part.loops[i]); };
+    if (loop.dst_step <= kBlockBytes || loop.count == 1 || loop.count > kMaxRepeatsInBlock ||
+        loop.count * weight_of(parts, depth) > kBlockBytes ||
+        !std::all_of(parts.begin(), parts.end(), repeats) ||
+        std::all_of(parts.begin(), parts.end(), std::mem_fn(&Part::is_constant))) {
+      continue;
+    }
+    for (Part& part : parts) {
+      std::rotate(part.loops.begin() + i, part.loops.begin() + i + 1, part.loops.begin() + depth);
+    }
+    return true;
   }
-  return weight;
+  return false;
 }
 
 class Divider {
@@ -85,7 +100,10 @@ class Divider {
       for (const plan::Piece& piece : target.pieces) {
         if (is_scheduled(target)) {
           Part part = make_part(target, piece, number);
-          if (!add_tiled(schedule_, program_, part)) parts.push_back(std::move(part));
+          if (has_narrow_periods(part) ||
+              !add_tiled(schedule_, program_, {&part, 1}, part.loops.size())) {
+            parts.push_back(std::move(part));
+          }
         }
         ++number;
       }
@@ -184,7 +202,12 @@ class Divider {
   /// Takes as many of the shared loops into a block as fit.
   void add_together(Parts parts, std::size_t depth) {
     if (parts.size() == 1) depth = parts[0].loops.size();
-    const std::int64_t wanted = block_bytes(parts, depth);
+    if (add_tiled(schedule_, program_, parts, depth)) return;
+    std::int64_t wanted = block_bytes(parts, depth);
+    if (take_in_far_repeat(parts, depth)) {
+      --depth;
+      wanted = std::max(wanted, kBlockBytes);
+    }
     std::int64_t weight = weight_of(parts, depth);
     const map::Loops& loops = parts[0].loops;
     for (; depth > 0; --depth) {
@@ -198,7 +221,8 @@ class Divider {
   }
 
   std::int64_t block_bytes(Parts parts, std::size_t depth) const {
-    if (!schedule_.streams) return kBlockBytes;
+    // Several moves pass over the same lines, so their sources should fit beside the block.
+    if (!schedule_.streams) return parts.size() > 1 ? kBlockBytes / 2 : kBlockBytes;
     if (are_long_rows(parts)) return kStreamedBlockBytes;
     const bool is_staged =
         depth > 0 && dense_period(parts, depth).size() == parts[0].loops[depth - 1].dst_step;

@@ -82,6 +82,7 @@ class GroupPlanner {
     group.block_cost = cost_of(parts);
     if (const std::int64_t staged = staged_bytes(parts); staged > 0 && group.blocks > 1) {
       group.prefetches = add_prefetches(parts);
+      prefetches_ = group.prefetches.count > 0;
       group.prefetched_blocks_ahead = ceil_div(kPrefetchBytes, staged);
     }
     group.full = add_block(parts);
@@ -138,7 +139,7 @@ class GroupPlanner {
     }
     BlockOptions options = {
         .constants = program_.constants, .streams = schedule_.streams, .is_staged = staged > 0};
-    if (schedule_.streams && staged == 0 && block.size() == 1 && !kept_loops_.empty()) {
+    if (schedule_.streams && !prefetches_ && block.size() == 1 && !kept_loops_.empty()) {
       options.next_src = block_step(block[0].from);
     }
     return {add_moves(schedule_, block, options), staged};
@@ -199,6 +200,8 @@ class GroupPlanner {
   std::size_t first_number_;
   /// Those of the shared loops that have more than one step.
   Dims kept_loops_;
+  /// Whether the group fetches its sources ahead. If not, a kernel may.
+  bool prefetches_ = false;
 };
 
 }  // namespace

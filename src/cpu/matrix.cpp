@@ -59,13 +59,15 @@ const map::Loop* loop_to_transpose(const Part& part) {
   const std::int64_t cell = part.dst_cell_bytes;
   if (!is_register_width(cell) || part.loops.size() < 2) return nullptr;
   const map::Loop& across = part.loops.back();
-  if (across.dst_step != cell || across.count * cell < kernels().vector_bytes ||
-      across.src_step == 0) {
+  if (across.dst_step != cell || across.count * cell < kLaneBytes || across.src_step == 0) {
     return nullptr;
   }
   for (std::size_t i = part.loops.size() - 1; i-- > 0;) {
     const map::Loop& along = part.loops[i];
-    if (std::abs(along.src_step) == cell && along.count * cell >= kLaneBytes) return &along;
+    if (std::abs(along.src_step) == cell && along.count * cell >= kLaneBytes &&
+        std::max(along.count, across.count) * cell >= kernels().vector_bytes) {
+      return &along;
+    }
   }
   return nullptr;
 }

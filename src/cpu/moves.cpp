@@ -8,6 +8,7 @@
 #include "cpu/kernel_set.h"
 #include "cpu/matrix.h"
 #include "cpu/shuffles.h"
+#include "cpu/zips.h"
 
 // Each kernel does one thing. A part that needs several takes a detour through scratch memory for
 // each, so the kernels number layouts plus casts, and not their product.
@@ -20,7 +21,7 @@ constexpr std::int64_t kMinShuffledCycles = 96;
 /// Rows that store this much per cycle keep up with the L2 cache, and a shuffle gains nothing.
 constexpr std::int64_t kFastRowsBytesPerCycle = 20;
 /// What it costs to gather and transpose one vector of a panel.
-constexpr std::int64_t kPanelCyclesPerVector = 5;
+constexpr std::int64_t kPanelCyclesPerVector = 4;
 /// A conversion kernel's vectorised loop pays from here.
 constexpr std::int64_t kMinConvertedRowCells = 64;
 /// In shorter rows, the partial lines at both ends cost more than streaming saves.
@@ -85,6 +86,23 @@ bool has_long_source_rows(const Part& part) {
          std::min(kMinConvertedRowCells, own_cells(part, 0));
 }
 
+/// How many loops the parts share, up to the first in which all repeat. 0 if there is none.
+std::size_t depth_past_repeat(Parts parts) {
+  for (std::size_t i = 0; i < parts[0].loops.size(); ++i) {
+    const map::Loop& loop = parts[0].loops[i];
+    bool repeats = true;
+    for (const Part& part : parts) {
+      if (i >= part.loops.size() || part.loops[i].count != loop.count ||
+          part.loops[i].dst_step != loop.dst_step) {
+        return 0;
+      }
+      repeats &= is_repeat(part.loops[i]);
+    }
+    if (repeats) return i + 1;
+  }
+  return 0;
+}
+
 map::Loops joined(std::initializer_list<map::Loops> lists) {
   map::Loops loops;
   for (const map::Loops& list : lists) {
@@ -101,7 +119,7 @@ class MovePlanner {
   void add_block(Parts parts) {
     while (!parts.empty()) {
       const Parts cluster = take_cluster(parts, 0);
-      if (add_converted_together(cluster)) continue;
+      if (add_repeated(cluster) || add_converted_together(cluster)) continue;
       std::size_t copies = 0;
       for (Part& part : cluster) {
         if (part.needs_stages() && add_stages(part)) continue;
@@ -112,6 +130,32 @@ class MovePlanner {
   }
 
  private:
+  /// Assembles a period once, if the whole cluster writes it several times.
+  bool add_repeated(Parts cluster) {
+    const std::size_t depth = depth_past_repeat(cluster);
+    if (cluster.size() < 2 || depth == 0 || !Work(cluster).is_slow()) return false;
+    const Interval period = dense_period(cluster, depth);
+    if (period.size() < kernels().vector_bytes) return false;
+
+    Part whole = cluster[0];
+    whole.loops.resize(depth);
+    whole.conversion = nullptr;
+    whole.dst = period.lo;
+    whole.dst_cell_bytes = period.size();
+    for (std::size_t i = 0; i + 1 < depth; ++i) whole.loops[i].src_step = 1;  // Not a repeat.
+    block_.detour(whole, period.size(), Repeats::kKept);
+    for (Part& part : cluster) {
+      part.to = kScratch;
+      part.dst += whole.src - period.lo;
+      for (std::size_t i = 0; i < depth; ++i) part.loops[i].dst_step = whole.loops[i].src_step;
+      part.loops[depth - 1].count = 1;
+      map::tidy(part);
+    }
+    add_block(cluster);
+    add_copy(std::move(whole));
+    return true;
+  }
+
   // Conversions.
 
   /// Assembles a cluster of short rows with one conversion before it converts, and not after.
@@ -153,6 +197,12 @@ class MovePlanner {
   bool add_stages(Part& part) {
     block_.note(part, kConvert);
     if (add_widening_shuffle(part)) return true;
+    if (std::any_of(part.loops.begin(), part.loops.end(), is_repeat)) {
+      Part once = block_.detour(part, part.dst_cell_bytes, Repeats::kKept);
+      once.conversion = std::exchange(part.conversion, nullptr);
+      if (!add_stages(once)) add_copy(std::move(once));
+      return false;
+    }
     const std::vector<Stage>& stages = std::exchange(part.conversion, nullptr)->stages;
     const auto add_stage = [&](const Stage& stage, const Part& leg) {
       const Run run = run_of(leg);
@@ -225,8 +275,8 @@ class MovePlanner {
     const Work work(parts);
     if (!work.is_slow()) return false;
     const std::int64_t row_bytes = std::ssize(parts) * own_footprint(parts[0], depth).size();
-    const std::int64_t panel_cycles = kPanelCyclesPerVector * work.bytes /
-                                      std::min<std::int64_t>(row_bytes, kernels().vector_bytes);
+    const std::int64_t panel_cycles = kPanelCyclesPerVector * work.bytes / row_bytes *
+                                      round_up(row_bytes, kLaneBytes) / kernels().vector_bytes;
     if (panel_cycles >= work.cycles || !is_panel(parts, depth)) {
       return add_shuffle(parts, depth, work.cycles);
     }
@@ -281,17 +331,23 @@ class MovePlanner {
 
   void add_copy(Part part) {
     widen(part);
+    const Work work({&part, 1});
+    if (work.is_slow() && repeats_vectors(part)) {
+      return add_in_two_legs(std::move(part), Repeats::kKept);
+    }
     if (streams(part) && part.dst_cell_bytes < kMinStreamedRowBytes) {
       return add_in_two_legs(std::move(part), Repeats::kExpanded);
     }
     if (loop_to_transpose(part) != nullptr) return add_transposed(std::move(part));
-    const Work work({&part, 1});
     if (work.is_slow()) {
-      if (repeats_vectors(part)) return add_in_two_legs(std::move(part), Repeats::kKept);
       const std::optional<Matrix> matrix = as_matrix(part);
-      const double cycles = std::min<double>(work.cycles, matrix ? matrix->cycles : work.cycles);
+      const std::optional<Unzip> unzip = plan_unzip(part);
+      auto cycles = static_cast<double>(work.cycles);
+      if (matrix) cycles = std::min(cycles, matrix->cycles);
+      if (unzip) cycles = std::min(cycles, unzip->cycles);
       if (add_shuffle(part, cycles)) return;
-      if (matrix && matrix->cycles < work.cycles) return add_matrix(std::move(part), *matrix);
+      if (unzip && unzip->cycles == cycles) return add_unzip(std::move(part), *unzip);
+      if (matrix && matrix->cycles == cycles) return add_matrix(std::move(part), *matrix);
     }
     add_rows(part);
   }
@@ -299,12 +355,12 @@ class MovePlanner {
   /// Whether the part's short rows make up long ones that it then writes again and again.
   static bool repeats_vectors(const Part& part) {
     std::int64_t bytes = part.dst_cell_bytes;
-    for (std::size_t i = part.loops.size(); i-- > 0 && part.loops[i].src_step != 0;) {
-      if (part.loops[i].dst_step != bytes) return false;
-      bytes *= part.loops[i].count;
-      if (i > 0 && part.loops[i - 1].src_step == 0) return bytes >= kernels().vector_bytes;
+    std::size_t outer = part.loops.size();
+    for (; outer > 0; bytes *= part.loops[--outer].count) {
+      if (is_repeat(part.loops[outer - 1]) || part.loops[outer - 1].dst_step != bytes) break;
     }
-    return false;
+    return outer < part.loops.size() && bytes >= kernels().vector_bytes &&
+           std::any_of(part.loops.begin(), part.loops.begin() + outer, is_repeat);
   }
 
   /// Rearranges the cells into scratch memory, and writes them from there in whole rows.
@@ -353,12 +409,24 @@ class MovePlanner {
       part.src += (along->count - 1) * along->src_step;
       box.planes = {along->count, -along->dst_step, cell};
     }
-    const TileOrder order = !source_aliases && aliases(along->dst_step)
-                                ? TileOrder::kDestinationRows
-                                : TileOrder::kSourceRows;
+    TileOrder order = !source_aliases && aliases(along->dst_step) ? TileOrder::kDestinationRows
+                                                                  : TileOrder::kSourceRows;
+    if (box.rows.count * cell < kernels().vector_bytes) order = TileOrder::kNarrowDestinationRows;
     part.loops.erase(along);
     part.loops.pop_back();
     block_.add_box(part, box, kernels().transpose(cell, order), nullptr);
+    block_.note(part, kTranspose);
+  }
+
+  void add_unzip(Part part, const Unzip& unzip) {
+    if (part.conversion != nullptr) return add_in_two_legs(std::move(part), Repeats::kKept);
+    const std::int64_t cell = part.dst_cell_bytes;
+    const map::Loop* columns = &part.loops[unzip.column_loop];
+    Box box = {stride_of(*columns), stride_of(part.loops.back()), {1, cell, cell}};
+    if (!part.from.is_scratch) box.next_src = options_.next_src;
+    part.loops.erase(columns);
+    part.loops.pop_back();
+    block_.add_box(part, box, unzip.kernel, block_.keep(unzip.table));
     block_.note(part, kTranspose);
   }
 

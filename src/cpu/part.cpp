@@ -72,6 +72,14 @@ std::int64_t even_cut(std::int64_t count, std::int64_t wanted, std::int64_t step
   return round_up(ceil_div(count, ceil_div(count, std::max<std::int64_t>(wanted, 1))), granule);
 }
 
+std::int64_t weight_of(Parts parts, std::size_t depth) {
+  std::int64_t weight = 0;
+  for (const Part& part : parts) {
+    weight = size_sum(weight, size_product(own_cells(part, depth), part.cell_weight()));
+  }
+  return weight;
+}
+
 Interval dense_period(Parts parts, std::size_t depth) {
   Interval hull;
   std::int64_t bytes = 0;

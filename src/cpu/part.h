@@ -55,6 +55,8 @@ inline Run run_of(const Part& part) {
   return dense ? Run{part.loops.back().count, loops - 1} : Run{1, loops};
 }
 
+inline bool is_repeat(const map::Loop& loop) { return loop.src_step == 0; }
+
 inline Stride stride_of(const map::Loop& loop) {
   return {loop.count, loop.dst_step, loop.src_step};
 }
@@ -81,6 +83,9 @@ constexpr bool aliases(std::int64_t step) { return step % 512 == 0; }
 /// A length near `wanted` that cuts a loop of `count` into stretches of which the last is not much
 /// shorter. Where there is room, so many of `step` make whole cache lines.
 std::int64_t even_cut(std::int64_t count, std::int64_t wanted, std::int64_t step);
+
+/// What one period takes of a block.
+std::int64_t weight_of(Parts parts, std::size_t depth);
 
 /// The first period's destination offsets if the parts write all of those; else empty.
 Interval dense_period(Parts parts, std::size_t depth);

@@ -127,7 +127,8 @@ struct Schedule {
   std::vector<std::int64_t> numbers;
   std::vector<Stride> loops;
   std::vector<Prefetch> prefetches;
-  // Moves point into these two.
+  // Moves point into these three.
+  std::forward_list<UnzipTable> unzips;
   std::forward_list<Shuffle> shuffles;
   std::forward_list<Conversion> conversions;
 

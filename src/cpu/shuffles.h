@@ -9,8 +9,7 @@
 namespace restride::cpu {
 
 /// One kernel call that writes all of the parts, if there is one that takes less than
-/// `cycles_to_beat`. The parts share `depth` loops and need at most masks; or there is one, whose
-/// conversion widens to float. `constants` is the program's.
+/// `cycles_to_beat`. The other arguments are those of a Period.
 std::optional<Shuffle> plan_shuffle(Parts parts, std::size_t depth,
                                     std::span<const unsigned char> constants,
                                     double cycles_to_beat);

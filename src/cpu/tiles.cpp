@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <optional>
+#include <vector>
 
 #include "cpu/groups.h"
 
@@ -17,12 +18,14 @@ constexpr std::int64_t kTileBytes = 16 << 10;
 /// on 16 MiB of float32: 70% of a copy's speed, against 40% with the smaller one.
 constexpr std::int64_t kWideTileBytes = 32 << 10;
 constexpr std::int64_t kWideTileAspect = 4;
+constexpr std::int64_t kMaxRepeatedTileBytes = 80 << 10;
 /// Longer runs waste little of the lines at their ends, in whatever order they are read.
 constexpr std::int64_t kMaxTiledRunBytes = 512;
 
-/// A source that is read in a few sweeps of this size stays in the L2 cache between them.
-constexpr std::int64_t kMaxSweptBytes = 256 << 10;
-constexpr std::int64_t kMaxSweeps = 4;
+/// So many, with their sources, fill an L2 cache.
+constexpr std::int64_t kMaxTilesPerRow = 16;
+/// A tile holds enough periods of this size to read whole lines.
+constexpr std::int64_t kMaxNarrowPeriodBytes = 512;
 
 /// How many turns of each loop make a tile of about `tile_cells` that uses whole cache lines on
 /// both sides. At most two loops are cut at anything but 1. Nothing if blocks in the order of the
@@ -58,21 +61,14 @@ std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int6
     if (tile[i] < loops[i].count) break;
   }
 
-  // What the loops inside that side would sweep between two visits of a line.
-  std::int64_t swept_runs = 1;
+  // What the loops inside that side would write between two visits of a line.
   std::int64_t written_runs = 1;
-  std::int64_t nearest_step = kCacheLineBytes + run_bytes;
   bool leaves_side = false;
   for (std::size_t i = outermost + 1; i < run.outer_loops; ++i) {
     written_runs *= loops[i].count;
-    if (loops[i].src_step == 0) continue;
-    swept_runs *= loops[i].count;
-    nearest_step = std::min(nearest_step, std::abs(loops[i].src_step));
-    leaves_side |= tile[i] < loops[i].count;
+    leaves_side |= !is_repeat(loops[i]) && tile[i] < loops[i].count;
   }
-  if (!leaves_side || written_runs * run_bytes <= kCacheLineBytes) return std::nullopt;
-  if (nearest_step <= std::min(kMaxSweeps * run_bytes, kCacheLineBytes) &&
-      swept_runs * nearest_step <= kMaxSweptBytes) {
+  if (!leaves_side || written_runs * run.cells * part.dst_cell_bytes <= kCacheLineBytes) {
     return std::nullopt;
   }
 
@@ -83,65 +79,105 @@ std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int6
     runs = others * tile[i];
     if (tile[i] < loops[i].count) break;
   }
+
+  // Copying a tile is cheaper than transposing it again.
+  for (std::size_t i = 0; i < run.outer_loops; ++i) {
+    const std::int64_t repeated_bytes =
+        size_product(runs * run.cells * part.cell_weight(), loops[i].count);
+    if (!is_repeat(loops[i]) || tile[i] > 1 || repeated_bytes > kMaxRepeatedTileBytes) continue;
+    tile[i] = loops[i].count;
+    runs *= tile[i];
+  }
   return tile;
 }
 
-/// Tiles follow each other in the order of the source, unless their stores would then evict each
-/// other. Returns the loop that goes fastest, or null for a single tile.
-const map::Loop* fastest_loop(const Part& part, const Dims& tile, bool streams) {
-  const map::Loop* innermost = nullptr;
-  const map::Loop* nearest = nullptr;
+/// The loop in which tiles follow each other. It is the source's, unless a whole row of tiles in
+/// the destination stays in the L2 cache, or their stores would evict each other.
+std::size_t fastest_loop(const Part& part, const Dims& tile, bool streams) {
+  std::size_t innermost = 0;
+  std::optional<std::size_t> nearest;
   for (std::size_t i = 0; i < tile.size(); ++i) {
     const map::Loop& loop = part.loops[i];
     if (tile[i] >= loop.count) continue;
-    innermost = &loop;
-    if (loop.src_step != 0 &&
-        (nearest == nullptr || std::abs(loop.src_step) < std::abs(nearest->src_step))) {
-      nearest = &loop;
+    innermost = i;
+    if (!is_repeat(loop) &&
+        (!nearest || std::abs(loop.src_step) < std::abs(part.loops[*nearest].src_step))) {
+      nearest = i;
     }
   }
-  return nearest == nullptr || (aliases(nearest->dst_step) && !streams) ? innermost : nearest;
+  if (!nearest || (!streams && part.loops[innermost].count <= kMaxTilesPerRow * tile[innermost]))
+    return innermost;
+  return aliases(part.loops[*nearest].dst_step) && !streams ? innermost : *nearest;
 }
 
-/// The group cuts the fastest loop. What another leaves over becomes a group of its own.
-void add_tiles(Schedule& schedule, const plan::Program& program, Part part, const Dims& tile) {
-  const map::Loop* const fastest = fastest_loop(part, tile, schedule.streams);
-  if (fastest == nullptr) {
-    map::tidy(part);
-    return add_group(schedule, program, {&part, 1}, 0, 1);
-  }
-  map::Loops loops;
-  map::Loops own;
+void cut_loop(Part& part, std::size_t index, Interval turns) {
+  map::Loop& loop = part.loops[index];
+  part.dst += turns.lo * loop.dst_step;
+  part.src += turns.lo * loop.src_step;
+  loop.count = turns.size();
+}
+
+/// The tile is of the loops that the parts share. The group cuts the fastest. What another leaves
+/// over becomes a group of its own.
+void add_tiles(Schedule& schedule, const plan::Program& program, Parts parts, const Dims& tile,
+               std::size_t fastest) {
   for (std::size_t i = 0; i < tile.size(); ++i) {
-    map::Loop& loop = part.loops[i];
-    if (&loop == fastest) continue;
-    const std::int64_t turns = std::min(tile[i], loop.count);
-    if (const std::int64_t left = loop.count % turns; left > 0) {
-      loop.count -= left;
-      Part rest = part;
-      rest.dst += loop.count * loop.dst_step;
-      rest.src += loop.count * loop.src_step;
-      rest.loops[i].count = left;
-      add_tiles(schedule, program, std::move(rest), tile);
-    }
-    loops.push_back({loop.count / turns, turns * loop.dst_step, turns * loop.src_step});
-    own.push_back({turns, loop.dst_step, loop.src_step});
+    const std::int64_t count = parts[0].loops[i].count;
+    if (i == fastest || count <= tile[i] || count % tile[i] == 0) continue;
+    std::vector<Part> rest(parts.begin(), parts.end());
+    for (Part& part : rest) cut_loop(part, i, {count - count % tile[i], count});
+    for (Part& part : parts) cut_loop(part, i, {0, count - count % tile[i]});
+    add_tiles(schedule, program, rest, tile, fastest);
   }
-  loops.push_back(*fastest);
-  const std::size_t depth = loops.size();
-  const std::int64_t per_block = tile[fastest - part.loops.begin()];
-  for (const map::Loop& loop : own) loops.push_back(loop);
-  part.loops = std::move(loops);
-  add_group(schedule, program, {&part, 1}, depth, per_block);
+  for (Part& part : parts) {
+    map::Loops loops;
+    map::Loops own(part.loops.begin() + tile.size(), part.loops.end());
+    for (std::size_t i = 0; i < tile.size(); ++i) {
+      if (i == fastest) continue;
+      const map::Loop& loop = part.loops[i];
+      const std::int64_t turns = std::min(tile[i], loop.count);
+      loops.push_back({loop.count / turns, turns * loop.dst_step, turns * loop.src_step});
+      own.push_back({turns, loop.dst_step, loop.src_step});
+    }
+    loops.push_back(part.loops[fastest]);
+    for (const map::Loop& loop : own) loops.push_back(loop);
+    part.loops = std::move(loops);
+  }
+  add_group(schedule, program, parts, tile.size(),
+            std::min(tile[fastest], parts[0].loops[tile.size() - 1].count));
+}
+
+/// The largest of the parts, with a whole period for each of its cells.
+Part with_periods_as_cells(Parts parts, std::size_t depth) {
+  const auto smaller = [depth](const Part& a, const Part& b) {
+    return own_cells(a, depth) < own_cells(b, depth);
+  };
+  Part part = *std::max_element(parts.begin(), parts.end(), smaller);
+  if (depth == part.loops.size() && parts.size() == 1) return part;
+  if (depth < part.loops.size()) part.src_cell_bytes *= run_of(part).cells;
+  part.dst_cell_bytes = weight_of(parts, depth);
+  part.conversion = nullptr;
+  part.loops.resize(depth);
+  return part;
 }
 
 }  // namespace
 
-bool add_tiled(Schedule& schedule, const plan::Program& program, Part& part) {
-  const std::int64_t cells = (schedule.streams ? kWideTileBytes : kTileBytes) / part.cell_weight();
-  if (own_cells(part, 0) <= kTileBytes / part.cell_weight()) return false;
-  const std::optional<Dims> tile = tile_of(part, cells, schedule.streams ? kWideTileAspect : 1);
-  if (tile) add_tiles(schedule, program, std::move(part), *tile);
+bool has_narrow_periods(const Part& part) {
+  std::size_t i = part.loops.size();
+  std::int64_t bytes = part.dst_cell_bytes;
+  for (; i > 0 && part.loops[i - 1].dst_step == bytes; --i) bytes *= part.loops[i - 1].count;
+  return i > 0 && part.loops[i - 1].dst_step <= kMaxNarrowPeriodBytes;
+}
+
+bool add_tiled(Schedule& schedule, const plan::Program& program, Parts parts, std::size_t depth) {
+  if (depth < 2 || weight_of(parts, 0) <= kTileBytes) return false;
+  const Part whole = with_periods_as_cells(parts, depth);
+  const std::int64_t cells = (schedule.streams ? kWideTileBytes : kTileBytes) / whole.cell_weight();
+  const std::optional<Dims> tile = tile_of(whole, cells, schedule.streams ? kWideTileAspect : 1);
+  if (tile) {
+    add_tiles(schedule, program, parts, *tile, fastest_loop(whole, *tile, schedule.streams));
+  }
   return tile.has_value();
 }
 

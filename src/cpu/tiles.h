@@ -4,8 +4,12 @@
 
 namespace restride::cpu {
 
-/// If the part reads its source in another order than it writes, uses it up to add groups whose
-/// blocks are tiles, and returns true.
-bool add_tiled(Schedule& schedule, const plan::Program& program, Part& part);
+/// Whether the part writes a little of each of many short periods. It is best tiled together with
+/// the parts that write the rest.
+bool has_narrow_periods(const Part& part);
+
+/// Adds parts that share `depth` loops in tiles, and uses them up, if they read in another order
+/// than they write. Returns whether it did.
+bool add_tiled(Schedule& schedule, const plan::Program& program, Parts parts, std::size_t depth);
 
 }  // namespace restride::cpu

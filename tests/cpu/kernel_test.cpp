@@ -152,6 +152,53 @@ TEST(KernelFamily, Transposes) {
   }
 }
 
+TEST(KernelFamily, ColumnsToRecordsAndBack) {
+  const auto swap = [](const auto& x) { return transpose(x, {0, 2, 1}); };
+  const auto join = [&](const auto& inputs) { return concat(inputs, 1, dtype_of(inputs[0])); };
+  for (const DType dtype : {DType::kUInt8, DType::kFloat16, DType::kFloat32, DType::kFloat64}) {
+    for (int columns = 2; columns * dtype.size() <= 33; ++columns) {
+      check_chain(dtype, {2, columns, 131}, swap);
+      check_chain(dtype, {2, 131, columns}, swap);
+      check_chain(dtype, {1, 131, columns}, [&](const auto& x) { return neg(swap(flip(x, {1}))); });
+      check_chain(dtype, {1, 131, columns},
+                  [&](const auto& x) { return swap(slice(x, {Range{{}, {}, -2}}, {2})); });
+      check_chain(dtype, {259, 1}, columns, [&](auto inputs) {
+        inputs[1] = neg(inputs[1]);
+        return pad(join(inputs), {{0, 0}, {0, columns % 2}}, PadMode::kConstant);
+      });
+    }
+  }
+  EXPECT_TRUE(shuffles(check_chain(DType::kUInt8, {1001, 1}, 13, join)));
+  EXPECT_TRUE(uses(check_chain(DType::kUInt8, {1, 1001, 3}, swap), "transpose") ||
+              info().isa == "portable");
+}
+
+TEST(KernelFamily, RepeatsOfSlowParts) {
+  const auto thrice = [](const auto& x, std::int64_t axis) { return repeat(x, 3, axis); };
+  for (const DType dtype : {DType::kInt8, DType::kFloat32}) {
+    for (const std::int64_t axis : {0, 1, 2}) {
+      const Ints shape = {2, 2400 / dtype.size(), 19};
+      check_chain(dtype, shape, [&](const auto& x) {
+        return thrice(neg(pad(x, {{0, 0}, {0, 0}, {2, 1}}, PadMode::kReflect)), axis);
+      });
+      check_chain(dtype, shape,
+                  [&](const auto& x) { return thrice(transpose(x, {0, 2, 1}), axis); });
+      check_chain(dtype, shape,
+                  [&](const auto& x) { return thrice(astype(x, DType::kFloat16), axis); });
+    }
+  }
+}
+
+TEST(KernelFamily, TilesOfSeveralParts) {
+  for (const DType dtype : {DType::kUInt8, DType::kFloat32}) {
+    for (const PadMode mode : {PadMode::kConstant, PadMode::kEdge}) {
+      check_chain(dtype, {147, 3, 45, 4}, [&](const auto& x) {
+        return pad(transpose(x, {1, 2, 0, 3}), {{0, 0}, {0, 0}, {0, 0}, {3, 2}}, mode);
+      });
+    }
+  }
+}
+
 /// Checks a dense copy of a view whose cells may overlap, and its negation.
 void check_view(const Layout& layout) {
   const GuardedTensor memory(layout);

@@ -15,6 +15,8 @@ void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char*
                   std::int64_t upcoming_lines);
 void fill(char* dst, const char* src, const Box& box, const void* parameters);
 ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, Finish finish);
+ShuffleKernel zip_kernel(int side, bool masked);
+Kernel unzip_kernel(int side);
 Kernel transpose_kernel(std::int64_t row_bytes, TileOrder order);
 Kernel cast_kernel(Cell from, Cell to);
 Kernel negate_kernel(Cell cell);

@@ -17,6 +17,9 @@ inline constexpr std::int64_t kCacheLineBytes = 64;
 /// A byte lookup stays within a lane of this size.
 inline constexpr int kLaneBytes = 16;
 
+/// The index for which it gives zero.
+inline constexpr unsigned char kNoByte = 0x80;
+
 struct Stride {
   std::int64_t count;
   std::int64_t dst_step;
@@ -56,7 +59,7 @@ struct ShuffleTable {
   static constexpr int kMaxSlotsInRegisters = 4;
 
   struct Window {
-    /// For each byte of the vector, its place in its lane's window, or 0x80 if another gives it.
+    /// For each byte of the vector, its place in its lane's window, or kNoByte if another has it.
     unsigned char indexes[32];
     std::int64_t lane_offsets[2];
   };
@@ -93,6 +96,18 @@ enum class Finish {
 using ShuffleKernel = void (*)(char* dst, std::int64_t planes, std::int64_t dst_plane_step,
                                std::int64_t rows, const ShuffleSource* sources,
                                const ShuffleTable& table);
+
+/// A shuffle does as well with fewer columns.
+inline constexpr int kMinZipSide = 4;
+
+/// An unzip reads its records through 16-byte windows, and a lookup sorts each window by column.
+/// The windows of a square's two halves face each other, so that none reads past the records.
+struct UnzipTable {
+  unsigned char indexes[2][kLaneBytes];
+  std::int64_t offsets[2];
+  std::int64_t window_step;
+  std::int64_t records_per_vector;
+};
 
 /// The types that conversion kernels tell apart.
 enum class Cell {
@@ -142,7 +157,11 @@ struct SumParameters {
 };
 
 /// Whose cache lines a transpose finishes first. It comes back to the other side's.
-enum class TileOrder { kSourceRows, kDestinationRows };
+enum class TileOrder {
+  kSourceRows,
+  kDestinationRows,
+  kNarrowDestinationRows,  ///< For those that are shorter than a vector.
+};
 
 struct KernelTable {
   int vector_bytes;
@@ -158,9 +177,17 @@ struct KernelTable {
   /// kToFloat gives null unless the table is small.
   ShuffleKernel (*shuffle)(int vectors, int slots, bool broadcast, Finish finish);
 
-  /// For a box whose `planes` step through the source row by row and cover 16 bytes or more of it,
-  /// and whose `rows` step so through the destination and cover a vector or more. `row_bytes` is
-  /// 1, 2, 4, 8 or 16.
+  /// Null with `shuffle`. Its `side` slots, a power of two, are dense columns, and a period takes
+  /// a vector of each. Window 0 and the masks turn each transposed lane into whole rows. Windows 1
+  /// and 2 make the period's last 16 bytes from the last two lanes.
+  ShuffleKernel (*zip)(int side, bool masked);
+  /// Null with `shuffle`. Takes an UnzipTable, and a box whose `planes` are 2 to `side` columns and
+  /// whose `rows` are the records, which cover a vector or more of each column.
+  Kernel (*unzip)(int side);
+
+  /// For a box whose `planes` step through the source row by row, and whose `rows` step so through
+  /// the destination. Each covers 16 bytes or more, and one of them a vector. `row_bytes` is 1, 2,
+  /// 4, 8 or 16.
   Kernel (*transpose)(std::int64_t row_bytes, TileOrder order);
 
   /// These take rows that are dense on both sides, and may work in place. Null if there is none.

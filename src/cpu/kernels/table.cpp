@@ -9,6 +9,8 @@ const KernelTable& kernel_table() {
       .streamed_rows = streamed_rows_kernel,
       .fill = fill,
       .shuffle = kHasLookup ? shuffle_kernel : nullptr,
+      .zip = kHasLookup ? zip_kernel : nullptr,
+      .unzip = kHasLookup ? unzip_kernel : nullptr,
       .transpose = transpose_kernel,
       .cast = cast_kernel,
       .negate = negate_kernel,

@@ -1,4 +1,4 @@
-#include "cpu/kernels/families.h"
+#include "cpu/kernels/squares.h"
 
 // Here a unit is one row of the box, `along` is the loop that is dense in the source, and `across`
 // the one that is dense in the destination.
@@ -6,50 +6,17 @@
 namespace restride::cpu::RESTRIDE_ISA {
 namespace {
 
-template <int... kValues>
-struct Indexes {};
-
-template <int kCount, int... kValues>
-struct IndexesUpTo : IndexesUpTo<kCount - 1, kCount - 1, kValues...> {};
-template <int... kValues>
-struct IndexesUpTo<0, kValues...> {
-  using Type = Indexes<kValues...>;
-};
-
-/// In each lane, the units of one half of `a` and of `b`, in turns.
-template <int kUnitBytes, int kHalf, int... kByte>
-[[gnu::always_inline]] inline Vector zip(Vector a, Vector b, Indexes<kByte...> /*bytes*/) {
-  return __builtin_shufflevector(
-      a, b,
-      (kByte / kUnitBytes % 2 * kVectorBytes + kByte / kLaneBytes * kLaneBytes +
-       kHalf * kLaneBytes / 2 + kByte % kLaneBytes / (2 * kUnitBytes) * kUnitBytes +
-       kByte % kUnitBytes)...);
-}
-
 /// Transposes one square of 16 bytes a side per lane; the squares lie side by side in `dst`.
 template <int kUnitBytes>
 [[gnu::always_inline]] inline void transpose_squares(char* dst, std::int64_t dst_step,
                                                      const char* src, std::int64_t src_step) {
   constexpr int kSide = kLaneBytes / kUnitBytes;
-  constexpr typename IndexesUpTo<kVectorBytes>::Type kBytes;
   Vector rows[kSide];
 #pragma GCC unroll 16
   for (int i = 0; i < kSide; ++i) {
     rows[i] = load_lanes(src + i * src_step, src + (i + (kLanes - 1) * kSide) * src_step);
   }
-  if constexpr (kSide > 1) {
-#pragma GCC unroll 4
-    for (int round = 1; round < kSide; round *= 2) {
-      Vector zipped[kSide];
-#pragma GCC unroll 8
-      for (int i = 0; i < kSide / 2; ++i) {
-        zipped[2 * i] = zip<kUnitBytes, 0>(rows[i], rows[i + kSide / 2], kBytes);
-        zipped[2 * i + 1] = zip<kUnitBytes, 1>(rows[i], rows[i + kSide / 2], kBytes);
-      }
-#pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) rows[i] = zipped[i];
-    }
-  }
+  transpose_lanes(rows);
 #pragma GCC unroll 16
   for (int i = 0; i < kSide; ++i) store(dst + i * dst_step, rows[i]);
 }
@@ -96,10 +63,38 @@ void transpose(char* dst, const char* src, const Box& box, const void* /*paramet
   }
 }
 
+/// Here the squares of a vector lie side by side in `src`.
+template <int kUnitBytes>
+void transpose_to_narrow_rows(char* dst, const char* src, const Box& box,
+                              const void* /*parameters*/) {
+  constexpr int kSide = kLaneBytes / kUnitBytes;
+  const Stride along = box.planes;
+  const Stride across = box.rows;
+  for (std::int64_t next_i = 0; next_i < along.count; next_i += kLanes * kSide) {
+    const std::int64_t i = least(next_i, along.count - kLanes * kSide);
+    for (std::int64_t next_j = 0; next_j < across.count; next_j += kSide) {
+      const std::int64_t j = least(next_j, across.count - kSide);
+      char* const to = dst + i * along.dst_step + j * kUnitBytes;
+      const char* const from = src + j * across.src_step + i * kUnitBytes;
+      Vector rows[kSide];
+#pragma GCC unroll 16
+      for (int k = 0; k < kSide; ++k) rows[k] = load(from + k * across.src_step);
+      transpose_lanes(rows);
+#pragma GCC unroll 16
+      for (int k = 0; k < kSide; ++k) store_lane<0>(to + k * along.dst_step, rows[k]);
+#pragma GCC unroll 16
+      for (int k = 0; k < kSide; ++k) store_lane<1>(to + (kSide + k) * along.dst_step, rows[k]);
+    }
+  }
+}
+
 template <int kUnitBytes = kLaneBytes>
 Kernel for_unit(std::int64_t unit_bytes, TileOrder order) {
   if constexpr (kUnitBytes > 1) {
     if (unit_bytes < kUnitBytes) return for_unit<kUnitBytes / 2>(unit_bytes, order);
+  }
+  if constexpr (kLanes > 1) {
+    if (order == TileOrder::kNarrowDestinationRows) return transpose_to_narrow_rows<kUnitBytes>;
   }
   return order == TileOrder::kSourceRows ? transpose<kUnitBytes, TileOrder::kSourceRows>
                                          : transpose<kUnitBytes, TileOrder::kDestinationRows>;

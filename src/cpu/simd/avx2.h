@@ -23,6 +23,12 @@ inline Vector load_broadcast(const void* address) {
       _mm256_broadcastsi128_si256(_mm_loadu_si128(static_cast<const __m128i_u*>(address))));
 }
 
+template <int kLane>
+void store_lane(void* address, Vector value) {
+  _mm_storeu_si128(static_cast<__m128i_u*>(address),
+                   _mm256_extracti128_si256(__m256i(value), kLane));
+}
+
 inline Vector look_up(Vector table, Vector indexes) {
   return Vector(_mm256_shuffle_epi8(__m256i(table), __m256i(indexes)));
 }

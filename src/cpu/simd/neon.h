@@ -21,6 +21,11 @@ inline Vector load_lanes(const void* first, const void* /*second*/) {
   return load_broadcast(first);
 }
 
+template <int kLane>
+void store_lane(void* address, Vector value) {
+  vst1q_u8(static_cast<std::uint8_t*>(address), uint8x16_t(value));
+}
+
 inline Vector look_up(Vector table, Vector indexes) {
   return Vector(vqtbl1q_u8(uint8x16_t(table), uint8x16_t(indexes)));
 }

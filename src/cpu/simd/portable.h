@@ -23,6 +23,11 @@ inline Vector load_lanes(const void* first, const void* /*second*/) {
   return load_broadcast(first);
 }
 
+template <int kLane>
+void store_lane(void* address, Vector value) {
+  __builtin_memcpy(address, &value, sizeof value);
+}
+
 Vector look_up(Vector table, Vector indexes);
 
 inline void stream(void* address, Vector value) { __builtin_memcpy(address, &value, sizeof value); }

@@ -9,6 +9,7 @@
 //   kHasLookup             whether look_up() exists and is fast
 //   load_lanes(p, q)       lane 0 from p, and lane 1, if there is one, from q
 //   load_broadcast(p)      every lane from p
+//   store_lane<i>(p, v)    lane i to p
 //   look_up(v, indexes)    within each lane; an index of 0x80 gives 0
 //   stream(p, v)           a store that bypasses the caches; p is aligned
 //   end_streaming()        orders those stores before later ones
