@@ -16,8 +16,11 @@
 namespace restride::cpu {
 namespace {
 
-/// A staged block is read and then written. The shorter, the more those overlap in the core.
-constexpr std::int64_t kStagedBlockBytes = 3 << 10;
+/// A staged block is built and then written. The next is built meanwhile only if this one's stores
+/// fit the core's queue: measured, blocks of 3 KiB are up to a quarter slower.
+constexpr std::int64_t kStagedBlockBytes = 1 << 10;
+/// A conversion takes more calls.
+constexpr std::int64_t kConvertedStagedBlockBytes = 3 << 10;
 /// Long rows are streamed as they are, and each cut leaves two partial lines.
 constexpr std::int64_t kStreamedBlockBytes = 128 << 10;
 /// Parts whose sources begin this near to each other are read together.
@@ -226,9 +229,11 @@ class Divider {
     if (are_long_rows(parts)) return kStreamedBlockBytes;
     const bool is_staged =
         depth > 0 && dense_period(parts, depth).size() == parts[0].loops[depth - 1].dst_step;
-    return is_staged
-               ? std::clamp(std::ssize(parts) * kStagedMoveBytes, kStagedBlockBytes, kBlockBytes)
-               : kBlockBytes;
+    if (!is_staged) return kBlockBytes;
+    const bool converts = std::any_of(parts.begin(), parts.end(), std::mem_fn(&Part::needs_stages));
+    const std::int64_t least = converts ? kConvertedStagedBlockBytes : kStagedBlockBytes;
+    const std::int64_t bytes = std::max(std::ssize(parts) * kStagedMoveBytes, least);
+    return std::min(round_up(bytes, weight_of(parts, depth)), kBlockBytes);
   }
 
   const plan::Program& program_;

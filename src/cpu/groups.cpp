@@ -15,7 +15,7 @@ constexpr std::int64_t kCallCost = 128;
 constexpr std::int64_t kMinUnstagedRowBytes = 1 << 10;
 
 /// How far ahead of a staged block its source is fetched.
-constexpr std::int64_t kPrefetchBytes = 6 << 10;
+constexpr std::int64_t kPrefetchBytes = 3 << 10;
 constexpr std::int64_t kMaxPrefetchedRanges = 64;
 
 /// The bytes of the cache lines that a walk touches on one side, roughly.

@@ -16,7 +16,7 @@ namespace restride::cpu {
 /// All of them or one: libgomp ends the threads that a region leaves out, and must start them anew.
 inline int threads_for(std::int64_t cost) {
   // Measured: two spinning threads beat one from about here, and each more takes longer to meet.
-  constexpr std::int64_t kMinParallelCost = 128 << 10;
+  constexpr std::int64_t kMinParallelCost = 192 << 10;
   constexpr std::int64_t kMinCostPerThread = 16 << 10;
   if (cost < kMinParallelCost) return 1;
   const int threads = runtime::thread_limit();

@@ -16,7 +16,7 @@ class Streamer {
   static constexpr std::int64_t kExtraBytes = 2 * kCacheLineBytes;
 
   /// The buffer starts at a cache line.
-  explicit Streamer(char* buffer) : buffer_(buffer) {}
+  explicit Streamer(char* buffer) : kernels_(kernels()), buffer_(buffer) {}
 
   /// Where to build the block that belongs at `dst`.
   char* open(char* dst, std::int64_t bytes) {
@@ -35,15 +35,15 @@ class Streamer {
       write_cached(begin_ + kCacheLineBytes - phase(begin_));
       drained_ = kCacheLineBytes;
     }
-    const std::int64_t streamed = std::min(lines, (end_ - begin_) / kCacheLineBytes);
-    kernels().stream_lines(begin_, buffer_ + drained_, streamed, upcoming, lines);
+    const std::int64_t streamed = std::min(lines, lines_left());
+    kernels_.stream_lines(begin_, buffer_ + drained_, streamed, upcoming, lines);
     begin_ += streamed * kCacheLineBytes;
     drained_ += streamed * kCacheLineBytes;
   }
 
   /// Streams the rest of them.
   void close() {
-    drain((end_ - begin_) / kCacheLineBytes, nullptr);
+    if (end_ - begin_ >= kCacheLineBytes - phase(begin_)) drain(lines_left(), nullptr);
     if (drained_ > 0) std::memcpy(buffer_, buffer_ + drained_, kCacheLineBytes);
   }
 
@@ -57,11 +57,14 @@ class Streamer {
     return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address) % kCacheLineBytes);
   }
 
+  std::int64_t lines_left() const { return (end_ - begin_) / kCacheLineBytes; }
+
   void write_cached(char* until) {
     std::memcpy(begin_, buffer_ + phase(begin_), until - begin_);
     begin_ = until;
   }
 
+  const KernelTable& kernels_;
   char* buffer_;
   /// The destination of what the buffer holds.
   char* begin_ = nullptr;
