@@ -12,6 +12,8 @@ function(add_kernels isa)
   # Without the first flag, GCC will not vectorise a choice between floats. The second keeps it
   # from turning a row's moves back into a call of memcpy.
   target_compile_options(${target} PRIVATE -fno-trapping-math -fno-builtin ${ARGN})
+  # Clang warns of the two conversions whose cells are vectors already.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
   target_link_libraries(${target} PRIVATE restride_warnings)
   set(kernel_targets ${kernel_targets} ${target} PARENT_SCOPE)
 endfunction()
