@@ -23,6 +23,8 @@ add_library(restride_objects OBJECT
   core/steps.cpp
   cpu/backend.cpp
   cpu/block_builder.cpp
+  cpu/clusters.cpp
+  cpu/copies.cpp
   cpu/divide.cpp
   cpu/execute.cpp
   cpu/groups.cpp
@@ -34,9 +36,11 @@ add_library(restride_objects OBJECT
   cpu/period.cpp
   cpu/shuffles.cpp
   cpu/stages.cpp
+  cpu/streaming.cpp
   cpu/sum.cpp
   cpu/sum_term.cpp
   cpu/tiles.cpp
+  cpu/work.cpp
   cpu/zips.cpp
   map/adjoint.cpp
   map/cut.cpp

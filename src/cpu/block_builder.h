@@ -2,15 +2,40 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "cpu/part.h"
 
 namespace restride::cpu {
 
+/// In shorter rows, the partial lines at both ends cost more than streaming saves.
+inline constexpr std::int64_t kMinStreamedRowBytes = 256;
+
+struct BlockOptions {
+  /// The program's.
+  std::span<const unsigned char> constants;
+  /// The schedule's. Rows that are long enough bypass the caches, unless the whole block does.
+  bool streams = false;
+  bool is_staged = false;
+  /// If not 0, how far on in the source the next block lies, which is worth fetching early.
+  std::int64_t next_src = 0;
+};
+
+enum class Repeats {
+  kExpanded,
+  kKept,  ///< What the part reads many times goes through scratch memory once.
+};
+
 /// Adds the moves of one block to a schedule, and deals out the block's scratch memory.
 class BlockBuilder {
  public:
-  explicit BlockBuilder(Schedule& schedule) : schedule_(schedule) {}
+  BlockBuilder(Schedule& schedule, const BlockOptions& options)
+      : schedule_(schedule), options_(options) {}
+
+  const BlockOptions& options() const { return options_; }
+
+  /// Whether the part's own stores bypass the caches.
+  bool streams(const Part& part) const;
 
   /// The first `outer_loops` loops of the part repeat `row`.
   Move& add_rows(const Part& part, std::size_t outer_loops, Stride row, Kernel kernel,
@@ -29,11 +54,6 @@ class BlockBuilder {
   /// Returns the offset of so many new bytes. A window that starts in them may read past their end.
   std::int64_t take_scratch(std::int64_t bytes);
 
-  enum class Repeats {
-    kExpanded,
-    kKept,  ///< What the part reads many times goes through scratch memory once.
-  };
-
   /// Routes the part through new scratch memory, where its cells are `cell_bytes` wide and dense in
   /// the order of its loops. Returns the way there, as a plain copy, and leaves the part as the way
   /// on.
@@ -41,6 +61,7 @@ class BlockBuilder {
 
  private:
   Schedule& schedule_;
+  const BlockOptions& options_;
   std::int64_t scratch_bytes_ = 0;
 };
 

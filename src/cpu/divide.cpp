@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "cpu/groups.h"
+#include "cpu/streaming.h"
 #include "cpu/tiles.h"
-#include "runtime/machine.h"
 
 // Parts that write the same cache lines, or read them, go in one group, so that each line is
 // fetched once. That is only a matter of speed: any division gives the same bytes.
@@ -34,31 +34,21 @@ constexpr std::int64_t kMinPanelBytes = 256;
 /// Each repeat is a stream of stores, and should get a page or so of a block.
 constexpr std::int64_t kMaxRepeatsInBlock = 8;
 
-/// From this many bytes read and written, the output would not stay in the cache anyway.
-std::int64_t streaming_threshold() {
-  static const std::int64_t bytes = runtime::integer_setting(
-      "RESTRIDE_STREAM_BYTES", 0, runtime::last_level_cache_bytes() * 7 / 10);
-  return bytes;
-}
-
-/// The bytes that a target reads and writes, roughly, and more for a transpose. Its misses are not
-/// prefetched: measured, one that just fits the cache is up to twice as fast when streamed.
-std::int64_t traffic_of(const plan::Target& target) {
-  std::int64_t bytes = size_product(target.cells, target.dtype.size());
-  for (const plan::Piece& piece : target.pieces) {
-    const std::int64_t cell_bytes = piece.source_dtype.size();
-    const std::int64_t step =
-        piece.loops.empty() ? 0 : std::min(std::abs(piece.loops.back().src_step), kCacheLineBytes);
-    const std::int64_t footprint = map::src_footprint(piece, cell_bytes).size();
-    const std::int64_t touched = size_product(map::cell_count(piece), std::max(cell_bytes, step));
-    const bool transposes = step == kCacheLineBytes && touched > 2 * footprint;
-    bytes = size_sum(bytes, transposes ? 2 * footprint : std::min(footprint, touched));
-  }
-  return bytes;
-}
-
 bool is_scheduled(const plan::Target& target) {
   return target.dtype != DType::kFloat4Packed && !target.sums();
+}
+
+/// How many periods a block must hold to use all of each line that it reads.
+std::int64_t periods_per_source_line(Parts parts, std::size_t depth) {
+  std::int64_t nearest_step = kCacheLineBytes;
+  for (const Part& part : parts) {
+    for (std::size_t i = 0; i < depth; ++i) {
+      const map::Loop& loop = part.loops[i];
+      if (is_repeat(loop) || loop.count == 1) continue;
+      nearest_step = std::min(nearest_step, std::abs(loop.src_step));
+    }
+  }
+  return parts.size() == 1 ? 1 : kCacheLineBytes / nearest_step;
 }
 
 /// Makes a shared loop that repeats whole blocks the parts' own, so that they are read just once.
@@ -86,12 +76,8 @@ class Divider {
 
   Schedule divide_pass(const plan::Pass& pass, Streaming streaming) && {
     std::size_t pieces = 0;
-    std::int64_t traffic = 0;
-    for (const plan::Target& target : pass.targets) {
-      pieces += target.pieces.size();
-      traffic = size_sum(traffic, traffic_of(target));
-    }
-    schedule_.streams = streaming == Streaming::kIfLarge && traffic >= streaming_threshold();
+    for (const plan::Target& target : pass.targets) pieces += target.pieces.size();
+    schedule_.streams = streaming == Streaming::kIfLarge && is_worth_streaming(program_, pass);
     schedule_.families.resize(pieces);
     schedule_.moves.reserve(pieces);
 
@@ -151,7 +137,7 @@ class Divider {
       const bool panel_is_full =
           splits_in_panels && std::ssize(bunch) >= kMaxPanelParts && bunch_weight >= kMinPanelBytes;
       if (bunch_weight + weight > kBlockBytes || panel_is_full) add_bunch();
-      if (weight <= kBlockBytes) {
+      if (size_product(weight, periods_per_source_line(cluster, depth)) <= kBlockBytes) {
         bunch = {cluster.data() - bunch.size(), bunch.size() + cluster.size()};
         bunch_weight += weight;
         continue;
@@ -225,7 +211,9 @@ class Divider {
 
   std::int64_t block_bytes(Parts parts, std::size_t depth) const {
     // Several moves pass over the same lines, so their sources should fit beside the block.
-    if (!schedule_.streams) return parts.size() > 1 ? kBlockBytes / 2 : kBlockBytes;
+    if (!schedule_.streams)
+      return parts.size() > 1 && std::ssize(parts) <= kMaxPanelParts ? kBlockBytes / 2
+                                                                     : kBlockBytes;
     if (are_long_rows(parts)) return kStreamedBlockBytes;
     const bool is_staged =
         depth > 0 && dense_period(parts, depth).size() == parts[0].loops[depth - 1].dst_step;

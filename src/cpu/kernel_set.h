@@ -7,6 +7,9 @@ namespace restride::cpu {
 /// Those of the chosen ISA.
 const KernelTable& kernels();
 
+/// To call a kernel, and for it to load its counts and tables.
+inline constexpr double kCallCycles = 16;
+
 /// Whether one load or store of a lane or less moves just so many bytes.
 constexpr bool is_register_width(std::int64_t bytes) {
   return bytes <= kLaneBytes && (bytes & (bytes - 1)) == 0;

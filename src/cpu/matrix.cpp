@@ -9,7 +9,8 @@ namespace restride::cpu {
 namespace {
 
 /// Measured on data in the L1 cache.
-constexpr double kTransposeCyclesPerVector = 3;
+constexpr double kTransposeCyclesPerVector = 1.5;
+constexpr double kDetourCyclesPerVector = 1.5;
 
 }  // namespace
 
@@ -44,14 +45,21 @@ std::optional<Matrix> as_matrix(const Part& part) {
   matrix.padded_rows = std::max(matrix.rows, vector_bytes / cell);
   matrix.padded_columns = std::max(matrix.columns, kLaneBytes / cell);
 
-  const std::int64_t gathered_run = columns.back().count * cell;
+  std::int64_t run_cells = 1;
+  for (std::size_t i = columns.size(); i-- > 0 && columns[i].src_step == run_cells * cell;) {
+    run_cells *= columns[i].count;
+  }
+  const std::int64_t cells = matrix.rows * matrix.columns;
+  // Cells that are no neighbours take a shuffle, with a window for each lane of the source.
   const std::int64_t gather_stores =
-      matrix.rows * matrix.columns / columns.back().count * stores_for(gathered_run);
+      run_cells > 1 ? cells / run_cells * stores_for(run_cells * cell)
+                    : std::min(cells, cells * std::abs(columns.back().src_step) / vector_bytes);
   std::int64_t scatter_stores = matrix.columns * stores_for(matrix.rows * cell);
   for (const map::Loop& loop : matrix.repeats) scatter_stores *= loop.count;
   const std::int64_t vectors = matrix.padded_rows * matrix.padded_columns * cell / vector_bytes;
-  matrix.cycles = static_cast<double>(gather_stores + scatter_stores) +
-                  kTransposeCyclesPerVector * static_cast<double>(vectors);
+  matrix.cycles =
+      static_cast<double>(gather_stores + scatter_stores) +
+      (kTransposeCyclesPerVector + kDetourCyclesPerVector) * static_cast<double>(vectors);
   return matrix;
 }
 
@@ -70,6 +78,19 @@ const map::Loop* loop_to_transpose(const Part& part) {
     }
   }
   return nullptr;
+}
+
+std::optional<double> transpose_cycles(const Part& part) {
+  const map::Loop* along = loop_to_transpose(part);
+  if (along == nullptr) return std::nullopt;
+  const std::int64_t side = kLaneBytes / part.dst_cell_bytes;
+  const std::int64_t across = part.loops.back().count;
+  const std::int64_t box_bytes =
+      round_up(along->count, side) * round_up(across, side) * part.dst_cell_bytes;
+  const std::int64_t calls = map::cell_count(part) / along->count / across;
+  return static_cast<double>(calls) *
+         (kCallCycles +
+          kTransposeCyclesPerVector * static_cast<double>(box_bytes) / kernels().vector_bytes);
 }
 
 }  // namespace restride::cpu

@@ -32,4 +32,7 @@ std::optional<Matrix> as_matrix(const Part& part);
 /// innermost is then the one that is dense in the destination.
 const map::Loop* loop_to_transpose(const Part& part);
 
+/// What that takes, if there is such a loop.
+std::optional<double> transpose_cycles(const Part& part);
+
 }  // namespace restride::cpu

@@ -68,6 +68,16 @@ inline std::int64_t own_cells(const Part& part, std::size_t depth) {
   return cells;
 }
 
+/// How many cells in the order of the loops are neighbours on one side.
+inline std::int64_t dense_cells(const Part& part, std::int64_t map::Loop::* step,
+                                std::int64_t cell_bytes) {
+  std::int64_t cells = 1;
+  for (std::size_t i = part.loops.size(); i-- > 0 && part.loops[i].*step == cells * cell_bytes;) {
+    cells *= part.loops[i].count;
+  }
+  return cells;
+}
+
 /// The destination offsets of the first period.
 inline Interval own_footprint(const Part& part, std::size_t depth) {
   Interval offsets = {part.dst, part.dst + part.dst_cell_bytes};

@@ -156,12 +156,13 @@ std::optional<Unzip> plan_unzip(const Part& part) {
          side * cell <= kLaneBytes; side *= 2) {
       const std::optional<UnzipTable> table = unzip_table(columns, records, cell, side);
       if (!table) continue;
-      const std::int64_t loads = side * kernels().vector_bytes / kLaneBytes;
+      // A load that has a line to itself takes twice as long.
+      const std::int64_t loads = side * kernels().vector_bytes / kLaneBytes *
+                                 (std::abs(records.src_step) < kCacheLineBytes ? 1 : 2);
       const auto per_period =
           static_cast<double>(loads + square_instructions(side) + columns.count);
       const std::int64_t calls = map::cell_count(part) / columns.count / records.count;
       const auto periods = static_cast<double>(ceil_div(records.count, per_vector));
-      constexpr double kCallCycles = 16;
       return Unzip{kernels().unzip(side), *table, i,
                    static_cast<double>(calls) *
                        (kCallCycles + periods * per_period * kCyclesPerInstruction)};

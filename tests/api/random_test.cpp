@@ -81,6 +81,12 @@ TEST(Random, ExtremeArguments) {
   }
 }
 
+TEST(Random, AnEmptyAxisIsWrappedWhileAnotherIsCroppedAway) {
+  const std::uint8_t bytes[] = {0xf7, 0x10, 0x04, 0x02, 0x1b, 0xfe, 0xe7, 0xdb, 0xe7,
+                                0x01, 0x05, 0xaa, 0x05, 0x81, 0xff, 0x04, 0xa4};
+  EXPECT_EQ(LLVMFuzzerTestOneInput(bytes, sizeof bytes), 0);
+}
+
 TEST(Random, CheckFindsWrongCellsAndStrayWrites) {
   const Layout gapped(DType::kInt64, {3}, {16});
   const Case test_case = {.inputs = {},

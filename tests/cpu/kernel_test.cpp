@@ -144,7 +144,9 @@ TEST(KernelFamily, Transposes) {
       check_chain(dtype, {side, other}, swap);
       check_chain(dtype, {other, side}, [&](const auto& x) { return neg(swap(flip(x, {1}))); });
     }
-    EXPECT_EQ(uses(check_chain(dtype, {70000 / 67 / dtype.size(), 67}, swap), "transpose"), true);
+    const std::string plan = check_chain(dtype, {70000 / 67 / dtype.size(), 67}, swap);
+    // A cell that fills a vector is just a row.
+    EXPECT_TRUE(uses(plan, "transpose") || dtype.size() == 16);
     check_chain(dtype, {3, 5, 41, 6}, [](const auto& x) { return transpose(x, {3, 2, 1, 0}); });
     check_chain(dtype, {67, 90}, [&](const auto& x) {
       return repeat(swap(slice(x, {Range{{}, {}, 2}}, {1})), 3, 1);
@@ -169,7 +171,7 @@ TEST(KernelFamily, ColumnsToRecordsAndBack) {
     }
   }
   EXPECT_TRUE(shuffles(check_chain(DType::kUInt8, {1001, 1}, 13, join)));
-  EXPECT_TRUE(uses(check_chain(DType::kUInt8, {1, 1001, 3}, swap), "transpose") ||
+  EXPECT_TRUE(uses(check_chain(DType::kUInt8, {1, 8001, 3}, swap), "transpose") ||
               info().isa == "portable");
 }
 
@@ -238,6 +240,29 @@ TEST(KernelFamily, AnyStrides) {
       strides.push_back(unit * (random.percent(33) ? -step : step));
     }
     check_view({dtype, to_dims(shape), strides});
+  }
+}
+
+// Plans differ most where pieces interleave and read in another order.
+TEST(KernelFamily, AnyTransposedCluster) {
+  for (const std::uint64_t seed : seeds(40)) {
+    Random random(seed);
+    const DType dtype = kWidths[random.between(0, std::ssize(kWidths) - 1)];
+    const Ints shape = random_shape(random, 4, random.log_between(4000, 60000) / dtype.size());
+    const Ints order = random.permutation(4);
+    const std::int64_t axis = random.between(2, 3);
+    const std::int64_t repeated_axis = random.between(0, 3);
+    const std::int64_t step = random.pick({1, 1, -1, 2});
+    const PadMode mode = random.pick({PadMode::kConstant, PadMode::kEdge, PadMode::kWrap});
+    const std::int64_t width = random.between(0, 2);
+    const std::int64_t repeats = random.between(1, 3);
+    const bool joins = random.percent(50);
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    check_chain(dtype, shape, [&](const auto& x) {
+      auto y = transpose(slice(x, {Range{{}, {}, step}}, {3}), order);
+      if (joins) y = concat({y, neg(y)}, axis, dtype);
+      return repeat(pad(y, {{0, 0}, {0, 0}, {0, 0}, {width, width}}, mode), repeats, repeated_axis);
+    });
   }
 }
 

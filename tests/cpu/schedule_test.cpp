@@ -5,6 +5,7 @@
 #include "cpu/divide.h"
 #include "cpu/share.h"
 #include "helpers.h"
+#include "runtime/machine.h"
 #include "support/random_case.h"
 
 // Schedules of large plans, which are made but not run.
@@ -65,6 +66,13 @@ TEST(Schedule, DoesNotGrowWithTheData) {
         .moves.size();
   };
   EXPECT_LT(moves(100'001), 200U);
+}
+
+TEST(Schedule, APadsPiecesCountTheirSourceOnce) {
+  // Together, the input and the output take half of the cache.
+  const Value x(Layout(DType::kUInt8, {runtime::last_level_cache_bytes() / 4 / 40, 40}));
+  EXPECT_FALSE(schedule_of(Plan({x}, {pad(x, {{0, 0}, {2, 2}}, PadMode::kWrap)})).streams);
+  EXPECT_TRUE(schedule_of(Plan({x}, {tile(x, {1, 3})})).streams);
 }
 
 TEST(KernelSchedule, NeedsLittleStack) {

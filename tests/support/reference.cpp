@@ -159,11 +159,18 @@ std::vector<Tensor> split_at(const Tensor& x, const Ints& points, std::int64_t a
 // Axis by axis, so that a corner takes the value of its highest-numbered axis.
 Tensor pad(Tensor x, const std::vector<PadWidth>& widths, PadMode mode,
            const std::vector<PadValue>& values) {
+  Ints shape = x.shape;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    const PadWidth width = widths[axis % widths.size()];
+    shape[axis] = static_cast<std::int64_t>(Wide{shape[axis]} + width.before + width.after);
+  }
+  // Then an axis may have no cells to copy.
+  if (product(shape) == 0) return {x.dtype, shape};
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
     const PadWidth width = widths[axis % widths.size()];
     if (width.before == 0 && width.after == 0) continue;
     const std::int64_t extent = x.shape[axis];
-    const std::int64_t length = extent + width.before + width.after;
+    const std::int64_t length = shape[axis];
     if (mode == PadMode::kConstant) {
       const PadValue value = values.empty() ? PadValue{0} : values[axis % values.size()];
       x = concat({border(x, axis, value.before), x, border(x, axis, value.after)}, axis, x.dtype);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cpu/block_builder.h"
+
+namespace restride::cpu {
+
+/// Adds parts that need at most masks and are sorted by destination. Those whose cells interleave
+/// finely get one kernel for all.
+void add_copies(BlockBuilder& block, Parts parts);
+
+}  // namespace restride::cpu
