@@ -142,6 +142,7 @@ test-clang: .venv/ready
 	$(call configure,clang,-DCMAKE_CXX_COMPILER=clang++ -DRESTRIDE_WERROR=ON)
 	$(BIN)/cmake --build build/clang
 	$(CTEST) --test-dir build/clang --label-exclude slow
+	CXX=clang++ tests/package/check_cmake.sh build/clang
 
 ASCEND_CASES := 2000
 
@@ -154,7 +155,15 @@ test-cmake-package: build-cpp
 	tests/package/check_cmake.sh $(BUILD)
 
 test-pip: .venv/ready
-	tests/package/check_pip.sh
+	tests/package/check_pip.sh $(BIN)/python
+
+# The packages and the Python tests with another PYTHON, CXX or VERSIONS. These are the oldest.
+.PHONY: test-versions
+PYTHON := python3
+VERSIONS := numpy==2.0.0 torch==2.10.0
+
+test-versions: .venv/ready
+	tests/package/check_pip.sh $(PYTHON) $(VERSIONS)
 
 # Measurements. docs/benchmark.md lists what ARGS may hold.
 
@@ -177,7 +186,6 @@ bench-halo: build
 # On a GPU machine, with its own Python and no set-up. See docs/cuda.md.
 
 .PHONY: gpu-check
-PYTHON := python3
 DEVICE := cuda
 
 gpu-check:
