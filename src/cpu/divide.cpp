@@ -38,17 +38,16 @@ bool is_scheduled(const plan::Target& target) {
   return target.dtype != DType::kFloat4Packed && !target.sums();
 }
 
-/// How many periods a block must hold to use all of each line that it reads.
-std::int64_t periods_per_source_line(Parts parts, std::size_t depth) {
-  std::int64_t nearest_step = kCacheLineBytes;
-  for (const Part& part : parts) {
-    for (std::size_t i = 0; i < depth; ++i) {
-      const map::Loop& loop = part.loops[i];
-      if (is_repeat(loop) || loop.count == 1) continue;
-      nearest_step = std::min(nearest_step, std::abs(loop.src_step));
-    }
-  }
-  return parts.size() == 1 ? 1 : kCacheLineBytes / nearest_step;
+/// Whether a few moves write the same lines in turn. The block should then fit the L1 cache beside
+/// its source. Many moves would lose more to their calls.
+bool revisits_lines(Parts parts) {
+  constexpr std::size_t kFewParts = 9;
+  const auto is_thin = [](const Part& part) {
+    return dense_cells(part, &map::Loop::dst_step, part.dst_cell_bytes) * part.dst_cell_bytes <
+           kCacheLineBytes;
+  };
+  return parts.size() > 1 && parts.size() <= kFewParts &&
+         std::any_of(parts.begin(), parts.end(), is_thin);
 }
 
 /// Makes a shared loop that repeats whole blocks the parts' own, so that they are read just once.
@@ -89,7 +88,7 @@ class Divider {
       for (const plan::Piece& piece : target.pieces) {
         if (is_scheduled(target)) {
           Part part = make_part(target, piece, number);
-          if (has_narrow_periods(part) ||
+          if (has_short_periods(part) ||
               !add_tiled(schedule_, program_, {&part, 1}, part.loops.size())) {
             parts.push_back(std::move(part));
           }
@@ -137,7 +136,8 @@ class Divider {
       const bool panel_is_full =
           splits_in_panels && std::ssize(bunch) >= kMaxPanelParts && bunch_weight >= kMinPanelBytes;
       if (bunch_weight + weight > kBlockBytes || panel_is_full) add_bunch();
-      if (size_product(weight, periods_per_source_line(cluster, depth)) <= kBlockBytes) {
+      if (size_product(weight, cluster.size() == 1 ? 1 : periods_per_source_line(cluster, depth)) <=
+          kBlockBytes) {
         bunch = {cluster.data() - bunch.size(), bunch.size() + cluster.size()};
         bunch_weight += weight;
         continue;
@@ -210,10 +210,7 @@ class Divider {
   }
 
   std::int64_t block_bytes(Parts parts, std::size_t depth) const {
-    // Several moves pass over the same lines, so their sources should fit beside the block.
-    if (!schedule_.streams)
-      return parts.size() > 1 && std::ssize(parts) <= kMaxPanelParts ? kBlockBytes / 2
-                                                                     : kBlockBytes;
+    if (!schedule_.streams) return revisits_lines(parts) ? kBlockBytes / 2 : kBlockBytes;
     if (are_long_rows(parts)) return kStreamedBlockBytes;
     const bool is_staged =
         depth > 0 && dense_period(parts, depth).size() == parts[0].loops[depth - 1].dst_step;

@@ -24,8 +24,6 @@ constexpr std::int64_t kMaxTiledRunBytes = 512;
 
 /// So many, with their sources, fill an L2 cache.
 constexpr std::int64_t kMaxTilesPerRow = 16;
-/// A tile holds enough periods of this size to read whole lines.
-constexpr std::int64_t kMaxNarrowPeriodBytes = 512;
 
 /// How many turns of each loop make a tile of about `tile_cells` that uses whole cache lines on
 /// both sides. At most two loops are cut at anything but 1. Nothing if blocks in the order of the
@@ -163,11 +161,23 @@ Part with_periods_as_cells(Parts parts, std::size_t depth) {
 
 }  // namespace
 
-bool has_narrow_periods(const Part& part) {
+std::int64_t periods_per_source_line(Parts parts, std::size_t depth) {
+  std::int64_t periods = 1;
+  for (const Part& part : parts) {
+    for (std::size_t i = 0; i < depth; ++i) {
+      const map::Loop& loop = part.loops[i];
+      if (is_repeat(loop)) continue;
+      periods = std::max(periods, std::min(loop.count, kCacheLineBytes / std::abs(loop.src_step)));
+    }
+  }
+  return periods;
+}
+
+bool has_short_periods(Part& part) {
   std::size_t i = part.loops.size();
   std::int64_t bytes = part.dst_cell_bytes;
   for (; i > 0 && part.loops[i - 1].dst_step == bytes; --i) bytes *= part.loops[i - 1].count;
-  return i > 0 && part.loops[i - 1].dst_step <= kMaxNarrowPeriodBytes;
+  return i > 0 && part.loops[i - 1].dst_step <= kTileBytes / periods_per_source_line({&part, 1}, i);
 }
 
 bool add_tiled(Schedule& schedule, const plan::Program& program, Parts parts, std::size_t depth) {
