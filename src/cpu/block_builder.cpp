@@ -8,13 +8,15 @@ namespace {
 /// An inner loop that is shorter gives its place to the longest.
 constexpr std::int64_t kShortLoop = 8;
 
+/// Padding would make many shorter rows much larger.
+constexpr std::int64_t kMinPaddedBytes = 8 * kCacheLineBytes;
+
 /// Removes the loop that a kernel should run next, from the inside out.
 Stride take_loop(map::Loops& loops) {
   if (loops.empty()) return {1, 0, 0};
-  const auto shorter = [](const map::Loop& a, const map::Loop& b) { return a.count < b.count; };
   const map::Loop* loop = loops.back().count >= kShortLoop
                               ? &loops.back()
-                              : std::max_element(loops.begin(), loops.end(), shorter);
+                              : std::max_element(loops.begin(), loops.end(), is_shorter);
   const Stride stride = stride_of(*loop);
   loops.erase(loop);
   return stride;
@@ -58,7 +60,7 @@ std::int64_t BlockBuilder::take_scratch(std::int64_t bytes) {
   const std::int64_t offset = scratch_bytes_;
   // An odd number of lines, so that the rows of a panel fall in different sets of the cache.
   scratch_bytes_ +=
-      bytes < kCacheLineBytes ? bytes : round_up(bytes, kCacheLineBytes) | kCacheLineBytes;
+      bytes < kMinPaddedBytes ? bytes : round_up(bytes, kCacheLineBytes) | kCacheLineBytes;
   schedule_.scratch_bytes = std::max(schedule_.scratch_bytes, scratch_bytes_ + kLaneBytes);
   return offset;
 }
@@ -67,7 +69,7 @@ Part BlockBuilder::detour(Part& part, std::int64_t cell_bytes, Repeats repeats) 
   Part there = part;
   std::int64_t bytes = cell_bytes;
   for (std::size_t i = part.loops.size(); i-- > 0;) {
-    if (repeats == Repeats::kKept && part.loops[i].src_step == 0) {
+    if (repeats == Repeats::kKept && is_repeat(part.loops[i])) {
       there.loops[i].count = 1;
     } else {
       there.loops[i].dst_step = part.loops[i].src_step = bytes;

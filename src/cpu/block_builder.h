@@ -51,6 +51,23 @@ class BlockBuilder {
 
   void note(const Part& part, Family family) { schedule_.families[part.piece] |= family; }
 
+  /// Whether a detour that only gains speed may take so many bytes. A conversion always has room,
+  /// since it counts in the weight of its block.
+  bool has_room(std::int64_t bytes) const { return scratch_bytes_ + bytes <= kMaxScratchBytes; }
+
+  /// The scratch memory that is taken while one lives serves later moves again.
+  class ScratchScope {
+   public:
+    explicit ScratchScope(BlockBuilder& block) : block_(block), bytes_(block.scratch_bytes_) {}
+    ScratchScope(const ScratchScope&) = delete;
+    ScratchScope& operator=(const ScratchScope&) = delete;
+    ~ScratchScope() { block_.scratch_bytes_ = bytes_; }
+
+   private:
+    BlockBuilder& block_;
+    std::int64_t bytes_;
+  };
+
   /// Returns the offset of so many new bytes. A window that starts in them may read past their end.
   std::int64_t take_scratch(std::int64_t bytes);
 
@@ -60,6 +77,9 @@ class BlockBuilder {
   Part detour(Part& part, std::int64_t cell_bytes, Repeats repeats = Repeats::kExpanded);
 
  private:
+  /// With the largest staged block and the padding, a thread stays within 256 KiB of stack.
+  static constexpr std::int64_t kMaxScratchBytes = 144 << 10;
+
   Schedule& schedule_;
   const BlockOptions& options_;
   std::int64_t scratch_bytes_ = 0;

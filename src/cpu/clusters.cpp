@@ -28,6 +28,7 @@ bool is_panel(Parts parts, std::size_t depth) {
 
 /// Gathers each column into a row of scratch memory, and transposes those.
 void add_panel(BlockBuilder& block, Parts columns) {
+  const BlockBuilder::ScratchScope scope(block);
   std::vector<Part> gathers;
   for (Part& column : columns) {
     gathers.push_back(block.detour(column, column.dst_cell_bytes));
@@ -45,13 +46,14 @@ bool add_period(BlockBuilder& block, Parts parts, std::size_t depth) {
   const Work work(parts);
   if (!work.is_slow()) return false;
   double cycles = 0;
-  for (const Part& part : parts) cycles += unshuffled_cycles(part);
+  for (const Part& part : parts) cycles += unshuffled_cycles(block, part);
   const std::int64_t row_bytes = std::ssize(parts) * own_footprint(parts[0], depth).size();
   const std::int64_t panel_vectors =
       work.bytes / row_bytes * round_up(row_bytes, kLaneBytes) / kernels().vector_bytes;
   const auto panel_cycles = static_cast<double>(kPanelCyclesPerVector * panel_vectors);
-  if (panel_cycles >= cycles || !is_panel(parts, depth))
+  if (panel_cycles >= cycles || !is_panel(parts, depth) || !block.has_room(work.bytes)) {
     return add_shuffle(block, parts, depth, cycles);
+  }
   if (!add_shuffle(block, parts, depth, panel_cycles)) add_panel(block, parts);
   return true;
 }
@@ -88,10 +90,7 @@ void add_copies(BlockBuilder& block, Parts parts) {
     const Parts cluster = take_cluster(parts, 0);
     if (add_interleaved(block, cluster, 0)) continue;
     // The largest goes first, and the others find their lines in the cache.
-    const auto smaller = [](const Part& a, const Part& b) {
-      return own_cells(a, 0) < own_cells(b, 0);
-    };
-    std::iter_swap(cluster.begin(), std::max_element(cluster.begin(), cluster.end(), smaller));
+    std::iter_swap(cluster.begin(), &largest(cluster, 0));
     for (Part& part : cluster) add_copy(block, std::move(part));
   }
 }

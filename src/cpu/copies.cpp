@@ -27,7 +27,7 @@ map::Loops joined(std::initializer_list<map::Loops> lists) {
 }
 
 /// Whether the part's short rows make up long ones that it then writes again and again.
-bool repeats_vectors(const Part& part) {
+bool builds_repeated_rows(const Part& part) {
   std::int64_t bytes = part.dst_cell_bytes;
   std::size_t outer = part.loops.size();
   for (; outer > 0; bytes *= part.loops[--outer].count) {
@@ -54,9 +54,8 @@ void add_rows(BlockBuilder& block, const Part& part) {
       part.conversion != nullptr ? RowsVariant::kMasked : RowsVariant::kCopy;
   const Kernel kernel =
       block.streams(part) ? kernels().streamed_rows(variant) : kernels().rows(variant, cell);
-  const auto steps_agree = [](const map::Loop& loop) { return loop.dst_step == loop.src_step; };
   block.add_rows(part, loops, {cell, 1, 1}, kernel, part.masks()).may_be_in_place =
-      part.conversion == nullptr && std::all_of(part.loops.begin(), part.loops.end(), steps_agree);
+      part.conversion == nullptr && map::has_equal_steps(part);
   if (block.streams(part)) block.note(part, kStreamed);
   if (!part.to.is_scratch && !part.from.is_scratch) block.note(part, kRows);
 }
@@ -67,7 +66,8 @@ void add_transposed(BlockBuilder& block, Part part) {
   const std::int64_t cell = part.dst_cell_bytes;
   const bool source_aliases = aliases(part.loops.back().src_step);
   const map::Loop* along = loop_to_transpose(part);
-  if (source_aliases && !part.from.is_scratch && !block.options().streams) {
+  if (source_aliases && !part.from.is_scratch && !block.options().streams &&
+      block.has_room(own_cells(part, 0) * cell)) {
     // Fetch each line of the source once. A streamed pass gains more from prefetching it.
     const map::Loop innermost = *along;
     part.loops.erase(along);
@@ -134,12 +134,18 @@ void add_matrix(BlockBuilder& block, Part part, const Matrix& matrix) {
 }
 
 /// The ways to transpose a widened part, and what the best takes. Plain rows are one of them.
-struct Choices {
-  Choices(const Part& part, const Work& work) : cycles(static_cast<double>(work.cycles)) {
-    if (!work.is_slow()) return;
-    if ((direct = transpose_cycles(part))) cycles = std::min(cycles, *direct);
-    if ((unzip = plan_unzip(part))) cycles = std::min(cycles, unzip->cycles);
-    if ((matrix = as_matrix(part))) cycles = std::min(cycles, matrix->cycles);
+struct Transposes {
+  Transposes(const BlockBuilder& block, const Part& part, const Work& work)
+      : cycles(static_cast<double>(work.cycles)) {
+    // Masks take a detour after any transpose.
+    if (!work.is_slow() || (part.conversion != nullptr && !block.has_room(work.bytes))) return;
+    direct = transpose_cycles(part);
+    if (direct) cycles = std::min(cycles, *direct);
+    unzip = plan_unzip(part);
+    if (unzip) cycles = std::min(cycles, unzip->cycles);
+    matrix = as_matrix(part);
+    if (matrix && !block.has_room(matrix->scratch_bytes)) matrix.reset();
+    if (matrix) cycles = std::min(cycles, matrix->cycles);
   }
 
   std::optional<double> direct;
@@ -153,15 +159,17 @@ struct Choices {
 void add_copy(BlockBuilder& block, Part part) {
   widen(part);
   const Work work({&part, 1});
-  if (work.is_slow() && repeats_vectors(part)) {
+  const BlockBuilder::ScratchScope scope(block);
+  const bool has_room = block.has_room(work.bytes);
+  if (has_room && work.is_slow() && builds_repeated_rows(part)) {
     return add_in_two_legs(block, std::move(part), Repeats::kKept);
   }
-  if (block.streams(part) && part.dst_cell_bytes < kMinStreamedRowBytes) {
+  if (has_room && block.streams(part) && part.dst_cell_bytes < kMinStreamedRowBytes) {
     return add_in_two_legs(block, std::move(part), Repeats::kExpanded);
   }
   if (!work.is_slow()) return add_rows(block, part);
 
-  const auto [direct, unzip, matrix, cycles] = Choices(part, work);
+  const auto [direct, unzip, matrix, cycles] = Transposes(block, part, work);
   const bool is_scattered = matrix && std::abs(part.loops.back().src_step) >= kCacheLineBytes;
   if (add_shuffle(block, part, is_scattered ? cycles / kScatteredShuffleFactor : cycles)) return;
   if (direct == cycles) return add_transposed(block, std::move(part));
@@ -170,9 +178,9 @@ void add_copy(BlockBuilder& block, Part part) {
   add_rows(block, part);
 }
 
-double unshuffled_cycles(Part part) {
+double unshuffled_cycles(const BlockBuilder& block, Part part) {
   widen(part);
-  return Choices(part, Work({&part, 1})).cycles;
+  return Transposes(block, part, Work({&part, 1})).cycles;
 }
 
 bool add_shuffle(BlockBuilder& block, Parts parts, std::size_t depth, double cycles_to_beat) {

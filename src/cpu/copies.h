@@ -11,7 +11,7 @@ namespace restride::cpu {
 void add_copy(BlockBuilder& block, Part part);
 
 /// About the cycles that add_copy() would take, were there no shuffles.
-double unshuffled_cycles(Part part);
+double unshuffled_cycles(const BlockBuilder& block, Part part);
 
 /// Adds parts that share `depth` loops as one shuffle, if that beats the cycles.
 bool add_shuffle(BlockBuilder& block, Parts parts, std::size_t depth, double cycles_to_beat);

@@ -25,10 +25,13 @@ constexpr std::int64_t kConvertedStagedBlockBytes = 3 << 10;
 constexpr std::int64_t kStreamedBlockBytes = 128 << 10;
 /// Parts whose sources begin this near to each other are read together.
 constexpr std::int64_t kPeerDistance = 4096;
+/// Reading the source in order is worth less than staging the blocks of each part.
+constexpr std::int64_t kStreamedPeerDistance = 256;
 /// What each move of a staged block should write, to pay for its call.
 constexpr std::int64_t kStagedMoveBytes = 512;
 /// A period of more parts than this is split into panels: fewer parts, by more rows.
 constexpr std::int64_t kMaxPanelParts = 32;
+/// A narrower panel would share most of its lines with the next.
 constexpr std::int64_t kMinPanelBytes = 256;
 
 /// Each repeat is a stream of stores, and should get a page or so of a block.
@@ -51,6 +54,7 @@ bool revisits_lines(Parts parts) {
 }
 
 /// Makes a shared loop that repeats whole blocks the parts' own, so that they are read just once.
+/// Returns whether there was one. The loops then no longer nest, until a block's are tidied.
 bool take_in_far_repeat(Parts parts, std::size_t depth) {
   for (std::size_t i = 0; i + 1 < depth; ++i) {
     const map::Loop loop = parts[0].loops[i];
@@ -135,9 +139,9 @@ class Divider {
       const std::int64_t weight = weight_of(cluster, depth);
       const bool panel_is_full =
           splits_in_panels && std::ssize(bunch) >= kMaxPanelParts && bunch_weight >= kMinPanelBytes;
-      if (bunch_weight + weight > kBlockBytes || panel_is_full) add_bunch();
-      if (size_product(weight, cluster.size() == 1 ? 1 : periods_per_source_line(cluster, depth)) <=
-          kBlockBytes) {
+      const std::int64_t room = kBlockBytes / periods_per_source_line(cluster, depth);
+      if (bunch_weight + weight > room || panel_is_full) add_bunch();
+      if (weight <= room) {
         bunch = {cluster.data() - bunch.size(), bunch.size() + cluster.size()};
         bunch_weight += weight;
         continue;
@@ -164,8 +168,7 @@ class Divider {
     const auto lands_first = [](const Part& a, const Part& b) {
       return std::pair(a.to.buffer.index, a.dst) < std::pair(b.to.buffer.index, b.dst);
     };
-    // Reading the source in order is worth less than staging the blocks of each.
-    const std::int64_t near = schedule_.streams ? 4 * kCacheLineBytes : kPeerDistance;
+    const std::int64_t near = schedule_.streams ? kStreamedPeerDistance : kPeerDistance;
     const auto are_peers = [&](const Part& a, const Part& b) {
       const auto read_alike = [](const map::Loop& x, const map::Loop& y) {
         return x.count == y.count && x.src_step == y.src_step;

@@ -183,7 +183,7 @@ class Task {
 }  // namespace
 
 void run_task(const Schedule& schedule, const Addresses& addresses, Interval costs, bool in_place) {
-  // Blocks are bounded, and so is this.
+  // BlockBuilder and the weight of a block bound this.
   const std::int64_t staging_bytes =
       round_up(schedule.staging_bytes, kCacheLineBytes) + Streamer::kExtraBytes;
   auto* const memory = static_cast<char*>(

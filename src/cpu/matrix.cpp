@@ -22,7 +22,7 @@ std::optional<Matrix> as_matrix(const Part& part) {
   };
   Matrix matrix;
   for (const map::Loop& loop : part.loops) {
-    (loop.src_step == 0 ? matrix.repeats : matrix.column_loops).push_back(loop);
+    (is_repeat(loop) ? matrix.repeats : matrix.column_loops).push_back(loop);
   }
   map::Loops& columns = matrix.column_loops;
   if (columns.size() < 2) return std::nullopt;
@@ -56,6 +56,7 @@ std::optional<Matrix> as_matrix(const Part& part) {
                     : std::min(cells, cells * std::abs(columns.back().src_step) / vector_bytes);
   std::int64_t scatter_stores = matrix.columns * stores_for(matrix.rows * cell);
   for (const map::Loop& loop : matrix.repeats) scatter_stores *= loop.count;
+  matrix.scratch_bytes = matrix.padded_rows * (matrix.columns + matrix.padded_columns) * cell;
   const std::int64_t vectors = matrix.padded_rows * matrix.padded_columns * cell / vector_bytes;
   matrix.cycles =
       static_cast<double>(gather_stores + scatter_stores) +
@@ -67,7 +68,7 @@ const map::Loop* loop_to_transpose(const Part& part) {
   const std::int64_t cell = part.dst_cell_bytes;
   if (!is_register_width(cell) || part.loops.size() < 2) return nullptr;
   const map::Loop& across = part.loops.back();
-  if (across.dst_step != cell || across.count * cell < kLaneBytes || across.src_step == 0) {
+  if (across.dst_step != cell || across.count * cell < kLaneBytes || is_repeat(across)) {
     return nullptr;
   }
   for (std::size_t i = part.loops.size() - 1; i-- > 0;) {

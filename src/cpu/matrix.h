@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -21,6 +20,8 @@ struct Matrix {
   /// With what the kernel needs at least.
   std::int64_t padded_rows = 0;
   std::int64_t padded_columns = 0;
+  /// Of the two copies, padded, that it takes in scratch memory.
+  std::int64_t scratch_bytes = 0;
   /// To gather it into scratch memory, transpose it there and scatter it.
   double cycles = 0;
 };

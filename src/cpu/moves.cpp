@@ -123,9 +123,12 @@ bool add_repeated(BlockBuilder& block, Parts cluster) {
   whole.loops.resize(depth);
   whole.conversion = nullptr;
   whole.dst = period.lo;
-  whole.dst_cell_bytes = period.size();
-  for (std::size_t i = 0; i + 1 < depth; ++i) whole.loops[i].src_step = 1;  // Not a repeat.
-  block.detour(whole, period.size(), Repeats::kKept);
+  whole.dst_cell_bytes = whole.src_cell_bytes = period.size();
+  std::int64_t bytes = period.size();
+  for (std::size_t i = depth - 1; i-- > 0; bytes *= whole.loops[i].count)
+    whole.loops[i].src_step = bytes;
+  whole.from = kScratch;
+  whole.src = block.take_scratch(bytes);
   for (Part& part : cluster) {
     part.to = kScratch;
     part.dst += whole.src - period.lo;
@@ -140,6 +143,7 @@ bool add_repeated(BlockBuilder& block, Parts cluster) {
 
 void add_parts(BlockBuilder& block, Parts parts) {
   while (!parts.empty()) {
+    const BlockBuilder::ScratchScope scope(block);
     const Parts cluster = take_cluster(parts, 0);
     if (add_repeated(block, cluster) || add_converted_together(block, cluster)) continue;
     std::size_t copies = 0;

@@ -11,9 +11,9 @@ namespace {
 constexpr std::int64_t kMaxCutsPerPart = 8;
 
 /// Collects parts whose loop at `depth` steps from one period of the destination to the next.
-class Periods {
+class PeriodicParts {
  public:
-  Periods(std::size_t depth, std::int64_t origin, std::int64_t step)
+  PeriodicParts(std::size_t depth, std::int64_t origin, std::int64_t step)
       : depth_(depth), origin_(origin), step_(step) {}
 
   /// Returns false if the part's loop does not divide into periods.
@@ -72,6 +72,12 @@ std::int64_t even_cut(std::int64_t count, std::int64_t wanted, std::int64_t step
   return round_up(ceil_div(count, ceil_div(count, std::max<std::int64_t>(wanted, 1))), granule);
 }
 
+Part& largest(Parts parts, std::size_t depth) {
+  return *std::max_element(parts.begin(), parts.end(), [depth](const Part& a, const Part& b) {
+    return own_cells(a, depth) < own_cells(b, depth);
+  });
+}
+
 std::int64_t weight_of(Parts parts, std::size_t depth) {
   std::int64_t weight = 0;
   for (const Part& part : parts) {
@@ -109,7 +115,7 @@ std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth)
     if (part.loops.size() > depth) step = std::max(step, part.loops[depth].dst_step);
   }
   std::vector<std::vector<Part>> sets;
-  Periods periods(depth, cluster[0].dst, step);
+  PeriodicParts periods(depth, cluster[0].dst, step);
   periods.parts.reserve(cluster.size());
   for (const Part& part : cluster) {
     if (!periods.add(part)) sets.push_back({part});

@@ -9,8 +9,9 @@
 #include "cpu/schedule.h"
 
 // The geometry of scheduling. Parts that are scheduled together *share* their first `depth` loops:
-// those have the same counts in all of them. The other loops are a part's own, and what those cover
-// in one iteration of the shared ones is a *period*.
+// those have the same counts in all of them, and for one destination the same steps there. The
+// other loops are a part's own, and what those cover in one iteration of the shared ones is a
+// *period*.
 
 namespace restride::cpu {
 
@@ -57,6 +58,8 @@ inline Run run_of(const Part& part) {
 
 inline bool is_repeat(const map::Loop& loop) { return loop.src_step == 0; }
 
+inline bool is_shorter(const map::Loop& a, const map::Loop& b) { return a.count < b.count; }
+
 inline Stride stride_of(const map::Loop& loop) {
   return {loop.count, loop.dst_step, loop.src_step};
 }
@@ -93,6 +96,9 @@ constexpr bool aliases(std::int64_t step) { return step % 512 == 0; }
 /// A length near `wanted` that cuts a loop of `count` into stretches of which the last is not much
 /// shorter. Where there is room, so many of `step` make whole cache lines.
 std::int64_t even_cut(std::int64_t count, std::int64_t wanted, std::int64_t step);
+
+/// The part with the most cells in a period.
+Part& largest(Parts parts, std::size_t depth);
 
 /// What one period takes of a block.
 std::int64_t weight_of(Parts parts, std::size_t depth);

@@ -24,8 +24,7 @@ Shuffle::Slot Period::slot(int stream, std::int64_t offset) const {
   map::Loops loops(part.loops.begin(), part.loops.begin() + depth_);
   if (depth_ == 1) loops.insert(loops.begin(), {1, 0, 0});
   // The longest of the other loops is the one that the kernel runs.
-  const auto shorter = [](const map::Loop& a, const map::Loop& b) { return a.count < b.count; };
-  std::iter_swap(std::max_element(loops.begin(), loops.end() - 1, shorter), loops.end() - 2);
+  std::iter_swap(std::max_element(loops.begin(), loops.end() - 1, is_shorter), loops.end() - 2);
   return {{part.from, offset}, std::move(loops)};
 }
 

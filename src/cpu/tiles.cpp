@@ -18,7 +18,8 @@ constexpr std::int64_t kTileBytes = 16 << 10;
 /// on 16 MiB of float32: 70% of a copy's speed, against 40% with the smaller one.
 constexpr std::int64_t kWideTileBytes = 32 << 10;
 constexpr std::int64_t kWideTileAspect = 4;
-constexpr std::int64_t kMaxRepeatedTileBytes = 80 << 10;
+/// With its repeats, or with the fewest periods that fill its lines. The stack bounds it.
+constexpr std::int64_t kMaxTileBytes = 64 << 10;
 /// Longer runs waste little of the lines at their ends, in whatever order they are read.
 constexpr std::int64_t kMaxTiledRunBytes = 512;
 
@@ -78,11 +79,13 @@ std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int6
     if (tile[i] < loops[i].count) break;
   }
 
+  if (runs * run.cells > kMaxTileBytes / part.cell_weight()) return std::nullopt;
+
   // Copying a tile is cheaper than transposing it again.
   for (std::size_t i = 0; i < run.outer_loops; ++i) {
     const std::int64_t repeated_bytes =
         size_product(runs * run.cells * part.cell_weight(), loops[i].count);
-    if (!is_repeat(loops[i]) || tile[i] > 1 || repeated_bytes > kMaxRepeatedTileBytes) continue;
+    if (!is_repeat(loops[i]) || tile[i] > 1 || repeated_bytes > kMaxTileBytes) continue;
     tile[i] = loops[i].count;
     runs *= tile[i];
   }
@@ -147,10 +150,7 @@ void add_tiles(Schedule& schedule, const plan::Program& program, Parts parts, co
 
 /// The largest of the parts, with a whole period for each of its cells.
 Part with_periods_as_cells(Parts parts, std::size_t depth) {
-  const auto smaller = [depth](const Part& a, const Part& b) {
-    return own_cells(a, depth) < own_cells(b, depth);
-  };
-  Part part = *std::max_element(parts.begin(), parts.end(), smaller);
+  Part part = largest(parts, depth);
   if (depth == part.loops.size() && parts.size() == 1) return part;
   if (depth < part.loops.size()) part.src_cell_bytes *= run_of(part).cells;
   part.dst_cell_bytes = weight_of(parts, depth);

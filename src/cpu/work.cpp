@@ -7,8 +7,8 @@ namespace {
 
 /// Less work than this is done before a shuffle's table is made.
 constexpr std::int64_t kMinShuffledCycles = 96;
-/// Rows that store this much per cycle keep up with the L2 cache, and a shuffle gains nothing.
-constexpr std::int64_t kFastRowsBytesPerCycle = 20;
+/// Rows whose stores are this full keep up with the L2 cache, and a shuffle gains nothing.
+constexpr std::int64_t kFastEighthsOfVector = 5;
 /// A pattern that fits no register is worth doubling from this many repeats.
 constexpr std::int64_t kMinDoubledRepeats = 64;
 
@@ -25,7 +25,7 @@ bool is_fill(const Part& part) {
   if (part.conversion != nullptr || part.loops.empty()) return false;
   const std::int64_t cell = part.dst_cell_bytes;
   const map::Loop& row = part.loops.back();
-  return row.src_step == 0 && row.dst_step == cell &&
+  return is_repeat(row) && row.dst_step == cell &&
          (is_register_width(cell) || (cell < kCacheLineBytes && row.count >= kMinDoubledRepeats));
 }
 
@@ -41,7 +41,8 @@ Work::Work(Parts parts) {
 }
 
 bool Work::is_slow() const {
-  return cycles >= kMinShuffledCycles && bytes < cycles * kFastRowsBytesPerCycle;
+  return cycles >= kMinShuffledCycles &&
+         bytes < cycles * kFastEighthsOfVector * kernels().vector_bytes / 8;
 }
 
 }  // namespace restride::cpu

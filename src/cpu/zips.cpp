@@ -82,6 +82,11 @@ std::optional<Shuffle> plan_zip(const Period& period, double cycles_to_beat) {
   const std::int64_t row_bytes = std::ssize(bytes);
   const std::int64_t cell = period.streams()[0].row_step;
   const auto is_dense = [&](const Period::Stream& stream) { return stream.row_step == cell; };
+  // A lane's unused end is junk until the next is stored. Cells that come through scratch memory
+  // may be on their way back to where they lie, in place, and other threads may be reading them.
+  const auto may_return = [](const Period::Stream& stream) {
+    return stream.first->from.is_scratch && !stream.first->to.is_scratch;
+  };
   if (cell <= 0 || !is_register_width(cell) || row_bytes > kLaneBytes ||
       period.rows().dst_step != row_bytes || period.finish() == Finish::kToFloat ||
       !std::all_of(period.streams().begin(), period.streams().end(), is_dense)) {
@@ -100,6 +105,8 @@ std::optional<Shuffle> plan_zip(const Period& period, double cycles_to_beat) {
   const std::int64_t rows = kernels().vector_bytes / cell;
   if (side < kMinZipSide || used_of_lane > kLaneBytes || 2 * used_of_lane < kLaneBytes ||
       period.rows().count < rows ||
+      (used_of_lane < kLaneBytes &&
+       std::any_of(period.streams().begin(), period.streams().end(), may_return)) ||
       !std::all_of(columns.starts.begin(), columns.starts.end(), is_whole)) {
     return std::nullopt;
   }
@@ -147,11 +154,11 @@ std::optional<Unzip> plan_unzip(const Part& part) {
   }
   const map::Loop& records = part.loops.back();
   const std::int64_t per_vector = kernels().vector_bytes / cell;
-  if (records.dst_step != cell || records.src_step == 0 || records.count < per_vector)
+  if (records.dst_step != cell || is_repeat(records) || records.count < per_vector)
     return std::nullopt;
   for (std::size_t i = part.loops.size() - 1; i-- > 0;) {
     const map::Loop& columns = part.loops[i];
-    if (columns.src_step == 0 || columns.count > kLaneBytes) continue;
+    if (is_repeat(columns) || columns.count > kLaneBytes) continue;
     for (auto side = static_cast<int>(std::bit_ceil(static_cast<unsigned>(columns.count)));
          side * cell <= kLaneBytes; side *= 2) {
       const std::optional<UnzipTable> table = unzip_table(columns, records, cell, side);

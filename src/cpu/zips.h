@@ -8,7 +8,8 @@
 
 namespace restride::cpu {
 
-/// For a period that takes one cell from each of some dense columns, if it beats those cycles.
+/// If the period, which has bytes, takes a cell from each of some dense columns, and if the zip
+/// beats those cycles.
 std::optional<Shuffle> plan_zip(const Period& period, double cycles_to_beat);
 
 struct Unzip {

@@ -45,6 +45,11 @@ void tidy(Walk& walk) {
   walk.loops.resize(merged);
 }
 
+bool has_equal_steps(const Walk& walk) {
+  return std::all_of(walk.loops.begin(), walk.loops.end(),
+                     [](const Loop& loop) { return loop.src_step == loop.dst_step; });
+}
+
 bool loops_nest(const Loops& loops) {
   std::int64_t reach = 0;
   for (std::size_t i = loops.size(); i-- > 0;) {

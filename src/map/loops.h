@@ -38,6 +38,9 @@ struct Walk {
 /// Makes the walk tidy. It pairs the same cells as before.
 void tidy(Walk& walk);
 
+/// Whether both sides step alike, so that they may be the same cells.
+bool has_equal_steps(const Walk& walk);
+
 bool loops_nest(const Loops& loops);
 
 inline std::int64_t cell_count(const Walk& walk) {

@@ -75,11 +75,35 @@ TEST(Schedule, APadsPiecesCountTheirSourceOnce) {
   EXPECT_TRUE(schedule_of(Plan({x}, {tile(x, {1, 3})})).streams);
 }
 
-TEST(KernelSchedule, NeedsLittleStack) {
+void expect_little_stack(const Plan& plan) {
+  const cpu::Schedule schedule = schedule_of(plan);
+  EXPECT_LE(schedule.scratch_bytes + schedule.staging_bytes, 240 << 10) << plan.describe();
+}
+
+TEST(KernelSchedule, TilesOfManyPartsNeedLittleStack) {
+  std::vector<Value> inputs;
+  std::vector<Value> pairs;
+  for (int i = 0; i < 64; ++i) {
+    inputs.emplace_back(Layout(DType::kUInt8, {80, 3, 256}, {1, 80, 240}));
+    if (i % 2 == 1) pairs.push_back(stack({inputs[i - 1], inputs[i]}, -1));
+  }
+  expect_little_stack(Plan(inputs, {concat(pairs, 2)}));
+  expect_little_stack(Plan(inputs, {astype(concat(pairs, 2), DType::kBool)}));
+}
+
+TEST(KernelSchedule, PaddedMatricesNeedLittleStack) {
+  for (std::int64_t rows = 2; rows < 16; ++rows) {
+    const std::int64_t columns = 40900 / rows;
+    const Value x(Layout(DType::kUInt8, {rows, columns}));
+    const Layout gapped(DType::kUInt8, {columns, rows}, {rows + 3, 1});
+    expect_little_stack(Plan({x}, {transpose(x, {1, 0})}, {.output_layouts = {gapped}}));
+  }
+}
+
+TEST(KernelSchedule, RandomPlansNeedLittleStack) {
   for (const std::uint64_t seed : seeds(60)) {
-    const cpu::Schedule schedule = schedule_of(make_plan(
+    expect_little_stack(make_plan(
         random_case(seed, {.max_operators = 3, .max_bytes = 200 << 10, .large_percent = 100})));
-    EXPECT_LE(schedule.scratch_bytes + schedule.staging_bytes, 256 << 10) << "seed " << seed;
   }
 }
 

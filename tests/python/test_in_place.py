@@ -85,3 +85,14 @@ def test_the_interior_is_not_written(tmp_path):
     rs.pad(private[1:-1], ((1, 1), (0, 0)), "wrap", out=private)
     shared[:] = 9
     assert private.min(axis=1).tolist() == [0, 9, 9, 9, 9, 0]
+
+
+@pytest.mark.parametrize("columns", [5, 11])
+def test_a_column_that_stays_keeps_its_cells_while_other_threads_read_them(columns):
+    rng, rows = np.random.default_rng(0), 1 << 18
+    out = rng.integers(0, 255, (rows, columns), np.uint8)
+    others = [rng.integers(0, 255, (rows, 17 + i), np.uint8)[:, 0] for i in range(columns - 2)]
+    join = rs.fuse(lambda x, *others: np.stack([x, x[::-1], *others], -1))
+    expected = join.__wrapped__(out[:, 0], *others)
+    for _ in range(100):
+        assert np.array_equal(join(out[:, 0], *others, out=out), expected)

@@ -179,7 +179,8 @@ struct KernelTable {
 
   /// Null with `shuffle`. Its `side` slots, a power of two, are dense columns, and a period takes
   /// a vector of each. Window 0 and the masks turn each transposed lane into whole rows. Windows 1
-  /// and 2 make the period's last 16 bytes from the last two lanes.
+  /// and 2 make the period's last 16 bytes from the last two lanes. Where rows do not fill a lane,
+  /// some bytes of the period briefly hold junk.
   ShuffleKernel (*zip)(int side, bool masked);
   /// Null with `shuffle`. Takes an UnzipTable, and a box whose `planes` are 2 to `side` columns and
   /// whose `rows` are the records, which cover a vector or more of each column.
