@@ -15,7 +15,8 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/primitives.cpp
   src/program.cpp
   src/tensors.cpp
-  src/trace.cpp)
+  src/trace.cpp
+  src/watch.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE restride_static restride_warnings Python::NumPy)
 # Only the init symbol is exported, so another copy of the library in the process cannot clash.

@@ -2,12 +2,15 @@
 
 import dis
 import functools
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from types import CodeType
 from typing import NamedTuple
 
-# The attributes that the code reads from a variable: ("config", "shift") for self.config.shift.
-Path = tuple[str, ...]
+# The attributes that the code reads from a variable: ("config", "shift") for self.config.shift. An
+# item with a constant key is that key in a tuple.
+Path = tuple[str | tuple[object], ...]
 
 
 class Read(NamedTuple):
@@ -34,27 +37,76 @@ def _blocks(code: CodeType) -> Iterator[list[dis.Instruction]]:
             yield from _blocks(constant)
 
 
-def _reads(block: list[dis.Instruction]) -> Iterator[Read]:
-    calls = {_start(instruction) for instruction in block if "CALL" in instruction.opname}
-    read: Read | None = None
-    for instruction in block:
+class _Reader:
+    """Follows the values on top of the stack, for as long as they come straight from variables."""
+
+    def __init__(self, block: list[dis.Instruction]) -> None:
+        self.reads: list[Read] = []
+        self._calls = {_start(item) for item in block if "CALL" in item.opname}
+        # Each value is one of some reads: `a or b` is one of two.
+        self._stack: list[list[Read]] = []
+        # What the jumps to an offset leave on top of the stack.
+        self._jumping: dict[int, list[Read]] = defaultdict(list)
+        self._constant: object = None
+        for instruction in block:
+            self._land(instruction.offset)
+            self._step(instruction)
+
+    def _land(self, offset: int) -> None:
+        for target in [target for target in self._jumping if target <= offset]:
+            self._stack.append(self._pop() + self._jumping.pop(target))
+
+    def _step(self, instruction: dis.Instruction) -> None:
         op, argument = instruction.opname, instruction.argval
-        if read and op in ("LOAD_ATTR", "LOAD_METHOD"):
-            read = read._replace(path=(*read.path, argument))
-            continue
+        constant, self._constant = self._constant, None
         # Some instructions do the work of two, and have two names.
-        names = argument if isinstance(argument, tuple) else (argument,)
-        if read:
-            is_assigned = op.startswith(("STORE_FAST", "STORE_DEREF"))
-            yield read._replace(alias=names[0]) if is_assigned else read
-        read = None
-        if op in ("LOAD_GLOBAL", "LOAD_DEREF") or "LOAD_FAST" in op:
-            read = Read(op == "LOAD_GLOBAL", names[-1], (), _start(instruction) in calls)
+        if moves := re.findall(r"(LOAD|STORE)_(FAST|DEREF|GLOBAL)", op):
+            names = argument if isinstance(argument, tuple) else (argument,)
+            for (move, place), name in zip(moves, names, strict=True):
+                if move == "LOAD":
+                    starts_call = _start(instruction) in self._calls
+                    self._stack.append([Read(place == "GLOBAL", name, (), starts_call)])
+                else:
+                    alias = None if place == "GLOBAL" else name
+                    self.reads += [read._replace(alias=alias) for read in self._pop()]
+        elif op in ("LOAD_ATTR", "LOAD_METHOD"):
+            self._extend(self._pop(), argument)
+        elif op in ("LOAD_CONST", "LOAD_SMALL_INT") and isinstance(argument, (int, str)):
+            if isinstance(argument, str) and self._is_in_getattr():
+                self._extend(self._pop(), argument)
+            self._stack.append([])
+            self._constant = argument
+        elif constant is not None and (op == "BINARY_SUBSCR" or instruction.argrepr == "[]"):
+            self._pop()
+            containers = self._pop()
+            self.reads += containers
+            self._extend(containers, (constant,))
+        elif op == "SWAP" and len(self._stack) >= argument:
+            self._stack[-1], self._stack[-argument] = self._stack[-argument], self._stack[-1]
+        elif op == "COPY" and argument == 1 and self._stack:
+            self._stack.append([*self._stack[-1]])
+        elif op not in ("TO_BOOL", "NOP", "PUSH_NULL"):
+            if instruction.opcode in dis.hasjrel and argument > instruction.offset:
+                if op.startswith("POP_JUMP"):
+                    self.reads += self._pop()
+                self._jumping[argument] += self._stack[-1] if self._stack else []
+            self.reads += [read for value in self._stack for read in value]
+            self._stack.clear()
+
+    def _pop(self) -> list[Read]:
+        return self._stack.pop() if self._stack else []
+
+    def _extend(self, value: list[Read], step: str | tuple[object]) -> None:
+        self._stack.append([read._replace(path=(*read.path, step)) for read in value])
+
+    def _is_in_getattr(self) -> bool:
+        callees = self._stack[-2] if len(self._stack) > 1 else []
+        return any(read[:3] == (True, "getattr", ()) for read in callees)
 
 
 @functools.lru_cache(maxsize=1024)
 def reads(code: CodeType) -> tuple[Read, ...]:
-    return tuple(dict.fromkeys(read for block in _blocks(code) for read in _reads(block)))
+    return tuple(dict.fromkeys(read for block in _blocks(code) for read in _Reader(block).reads))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -28,7 +28,9 @@ def _paths(code: CodeType) -> Iterator[tuple[bool, str, Path]]:
             continue
         origins = [(read.is_global, read.name, ()), *aliases.get(read.name, ())]
         paths = [(is_global, name, path + read.path) for is_global, name, path in origins]
-        yield from paths
+        # An item is compared with its container.
+        if not read.path or isinstance(read.path[-1], str):
+            yield from paths
         if read.alias:
             aliases[read.alias] = [*aliases.get(read.alias, ()), *paths][:_MAX_ORIGINS]
 

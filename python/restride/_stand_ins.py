@@ -68,7 +68,7 @@ def _uses(code: CodeType) -> tuple[dict[str, _Uses], dict[str, _Uses]]:
     of_globals, of_others = _Uses(), _Uses()
     for read in reads(code):
         uses = of_globals if read.is_global else of_others
-        for name in (read.name, *read.path):
+        for name in (read.name, *map(str, read.path)):
             uses = uses.attributes.setdefault(name, _Uses())
         uses.escapes |= not read.starts_call
     return of_globals.attributes, of_others.attributes

@@ -67,6 +67,10 @@ class References {
   detail::SmallVector<PyObject*, 8> items_;
 };
 
+inline bool is_instance(nb::handle object, nb::handle type) {
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
+}
+
 inline nb::tuple to_tuple(const References& items) {
   auto tuple = nb::steal<nb::tuple>(checked(PyTuple_New(Py_ssize_t(items.size()))).release());
   for (std::size_t i = 0; i < items.size(); ++i) {

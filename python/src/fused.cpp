@@ -7,23 +7,10 @@
 #include <utility>
 
 #include "program.h"
+#include "watch.h"
 
 namespace restride::python {
 namespace {
-
-/// How many items of containers are compared for one watched value. Past that, a container
-/// counts as unchanged while it is the same object.
-constexpr Py_ssize_t kMaxWatchedItems = 256;
-
-nb::handle partial_type;  // functools.partial
-
-bool is_instance(nb::handle object, nb::handle type) {
-  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
-}
-
-bool is_dict_subclass(nb::handle object) {
-  return PyDict_Check(object.ptr()) && !PyDict_CheckExact(object.ptr());
-}
 
 bool is_out(nb::handle name) { return PyUnicode_CompareWithASCIIString(name.ptr(), "out") == 0; }
 
@@ -118,17 +105,14 @@ struct CachedTrace : Key::Entry {
 class Function {
  public:
   /// `order` takes the list of inputs, and says how the results lie in memory.
-  ///
-  /// The three tuples say what to watch: (dict, name, path) for a global, (cell, path) for a
-  /// closure cell, and (position, name, path) for an argument. A path is a tuple of attributes.
   Function(std::string name, nb::object describe, nb::object order, nb::tuple globals,
            nb::tuple cells, nb::tuple attributes)
       : name_(std::move(name)),
         describe_(std::move(describe)),
         order_(std::move(order)),
-        globals_(std::move(globals)),
-        cells_(std::move(cells)),
-        attributes_(std::move(attributes)) {}
+        watched_{std::move(globals), std::move(cells), std::move(attributes)} {}
+
+  const Watched& watched() const { return watched_; }
 
   nb::object call(PyObject* args, PyObject* kwargs) {
     Call call(name_);
@@ -160,129 +144,13 @@ class Function {
     const Function& function = *nb::inst_ptr<Function>(self);
     Py_VISIT(function.describe_.ptr());
     Py_VISIT(function.order_.ptr());
-    Py_VISIT(function.globals_.ptr());
-    Py_VISIT(function.cells_.ptr());
-    Py_VISIT(function.attributes_.ptr());
+    Py_VISIT(function.watched_.globals.ptr());
+    Py_VISIT(function.watched_.cells.ptr());
+    Py_VISIT(function.watched_.attributes.ptr());
     return 0;
   }
 
  private:
-  /// Keys what a function's code names. A fused function found there is followed in turn.
-  class Watcher {
-   public:
-    explicit Watcher(Key& key) : key_(key) {}
-
-    void watch(const Function& function, nb::handle args, nb::handle kwargs) {
-      if (std::find(followed_.begin(), followed_.end(), &function) != followed_.end()) return;
-      followed_.push_back(&function);
-      for (const nb::handle global : function.globals_) {
-        PyObject* value = PyDict_GetItem(item_of(global, 0).ptr(), item_of(global, 1).ptr());
-        append(follow(nb::borrow(value), item_of(global, 2)));
-      }
-      for (const nb::handle cell : function.cells_) {
-        append(follow(nb::steal(PyCell_Get(item_of(cell, 0).ptr())), item_of(cell, 1)));
-      }
-      for (const nb::handle attribute : function.attributes_) {
-        const Py_ssize_t position = PyLong_AsSsize_t(item_of(attribute, 0).ptr());
-        nb::handle owner;
-        if (args && position < PyTuple_GET_SIZE(args.ptr())) {
-          owner = item_of(args, position);
-        } else if (kwargs) {
-          owner = PyDict_GetItem(kwargs.ptr(), item_of(attribute, 1).ptr());
-        }
-        if (!owner) continue;
-        // The argument itself is in the key already, but such a dict only by its identity.
-        const nb::handle path = item_of(attribute, 2);
-        if (PyTuple_GET_SIZE(path.ptr()) == 0 ? is_dict_subclass(owner) : !is_keyed_whole(owner)) {
-          append(follow(nb::borrow(owner), path));
-        }
-      }
-      followed_.pop_back();
-    }
-
-   private:
-    static bool is_keyed_whole(nb::handle argument) {
-      PyObject* object = argument.ptr();
-      return library_of(argument) != nullptr || PyTuple_Check(object) || PyList_Check(object) ||
-             PyDict_CheckExact(object) || PyUnicode_CheckExact(object);
-    }
-
-    /// Null if reading it fails. If the function does read it, the trace fails likewise.
-    static nb::object follow(nb::object value, nb::handle path) {
-      for (Py_ssize_t i = 0; value.is_valid() && i < PyTuple_GET_SIZE(path.ptr()); ++i) {
-        value = nb::steal(PyObject_GetAttr(value.ptr(), item_of(path, i).ptr()));
-        if (value.is_valid()) continue;
-        if (!PyErr_ExceptionMatches(PyExc_Exception)) throw nb::python_error();
-        PyErr_Clear();
-      }
-      return value;
-    }
-
-    void append(nb::handle value) {
-      if (!value) return key_.append(0);
-      Py_ssize_t budget = kMaxWatchedItems;
-      append_item(value, budget);
-    }
-
-    void append_item(nb::handle value, Py_ssize_t& budget) {
-      PyObject* object = value.ptr();
-      if (PyModule_CheckExact(object) || PyFunction_Check(object)) {
-        return key_.append_by_identity(value);
-      }
-      if (key_.append_atom(value)) return;
-      const Py_ssize_t size = PyTuple_Check(object) || PyList_Check(object) ? Py_SIZE(object)
-                              : PyDict_Check(object)                        ? PyDict_Size(object)
-                              : PySet_Check(object)                         ? PySet_Size(object)
-                                                                            : 1;
-      if (size > budget) return key_.append_by_identity(value);
-      if (PySet_Check(object) || is_dict_subclass(value)) {
-        key_.append_by_identity(value);
-        return append_item(
-            checked(PySet_Check(object) ? PySequence_Tuple(object) : PyDict_Copy(object)), budget);
-      }
-      budget -= size;
-      if (key_.append_container(value, [&](nb::handle item) { append_item(item, budget); })) return;
-
-      // Reading a method makes a new object each time, so it is keyed by its parts.
-      if (PyMethod_Check(object)) {
-        append_bound(PyMethod_GET_FUNCTION(object),
-                     checked(PyTuple_Pack(1, PyMethod_GET_SELF(object))), budget);
-      } else if (PyCFunction_Check(object) && PyCFunction_GET_SELF(object) != nullptr) {
-        key_.append_address(reinterpret_cast<PyCFunctionObject*>(object)->m_ml);
-        append_item(PyCFunction_GET_SELF(object), budget);
-      } else if (is_instance(value, partial_type)) {
-        append_bound(nb::getattr(value, "func"), nb::tuple(nb::getattr(value, "args")), budget);
-        append_item(nb::getattr(value, "keywords"), budget);
-      } else if (is_tensor(value)) {  // It may lend its dtype, or serve as a slice's bound.
-        key_.append_by_identity(value);
-        for (const char* name : {"_version", "dtype", "device", "shape"}) {
-          append(nb::getattr(value, name, nb::none()));
-        }
-      } else if (std::string_view(Py_TYPE(object)->tp_name) == "torch.device") {
-        key_.append_by_equality(value);  // Each read of `.device` makes a new one.
-      } else {
-        append_callable(value, {});
-      }
-    }
-
-    void append_bound(nb::handle callable, nb::handle args, Py_ssize_t& budget) {
-      key_.append_address(&PyMethod_Type);
-      append_callable(callable, args);
-      append_item(args, budget);
-    }
-
-    void append_callable(nb::handle value, nb::handle args) {
-      static const nb::handle type = nb::type<Function>();
-      key_.append_by_identity(value);
-      if (is_instance(value, type) && nb::inst_ready(value)) {
-        watch(*nb::inst_ptr<Function>(value), args, {});
-      }
-    }
-
-    Key& key_;
-    detail::SmallVector<const Function*, 4> followed_;
-  };
-
   static nb::dict without_out(nb::handle kwargs) {
     nb::dict rest;
     if (!kwargs) return rest;
@@ -313,7 +181,7 @@ class Function {
       fail(ErrorKind::kType, name_, "out= cannot be traced; pass it to the outermost function");
     }
     call.set_out(out);
-    Watcher(call.key).watch(*this, args, kwargs);
+    append_watched(watched_, args, kwargs, call.key);
 
     const Key::Mark mark = call.key.mark();
     call.read_layouts(mark);
@@ -368,17 +236,21 @@ class Function {
   std::string name_;
   nb::object describe_;
   nb::object order_;
-  nb::tuple globals_;
-  nb::tuple cells_;
-  nb::tuple attributes_;
+  Watched watched_;
   front_end::PlanCache programs_;
   front_end::PlanCache traces_;
 };
 
 }  // namespace
 
+const Watched* watched_by(nb::handle object) {
+  static const nb::handle type = nb::type<Function>();
+  const bool is_fused = is_instance(object, type) && nb::inst_ready(object);
+  return is_fused ? &nb::inst_ptr<Function>(object)->watched() : nullptr;
+}
+
 void bind_fused(nb::module_& module) {
-  partial_type = nb::getattr(nb::module_::import_("functools"), "partial").release();
+  bind_watch();
   static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_slot<Function>)},
                                 {Py_tp_traverse, reinterpret_cast<void*>(Function::traverse)},
                                 {}};

@@ -145,6 +145,49 @@ def test_sets_and_subclasses_of_dict():
     assert [f._cache_size() for f in (*functions[:3], by_argument)] == [2] * 4
 
 
+def test_state_that_is_reached_through_an_expression():
+    config, owner = Roller(), Roller()
+    owner.config, owner.other = config, Roller()
+    configs, by_name = [config], {"first": config}
+
+    def unpacking(owner, x):
+        first, second = owner.config, owner.other
+        return np.roll(x, first.shift * second.shift)
+
+    def with_default(given, x):
+        chosen = given or owner.other
+        return np.roll(x, chosen.shift)
+
+    def with_condition(given, x):
+        chosen = given if given is not None else owner.other
+        return np.roll(x, chosen.shift)
+
+    def picking(given, x):
+        chosen = given[0]
+        return np.roll(x, chosen.shift)
+
+    calls = [
+        (rs.fuse(unpacking), owner),
+        (rs.fuse(with_default), config),
+        (rs.fuse(with_condition), config),
+        (rs.fuse(picking), configs),
+        (rs.fuse(lambda flag, x: np.roll(x, (config if flag else owner).shift)), True),
+        (rs.fuse(lambda given, x: np.roll(x, getattr(given, "shift", 0))), owner.config),
+        (rs.fuse(lambda x: np.roll(x, configs[0].shift)),),
+        (rs.fuse(lambda x: np.roll(x, by_name["first"].shift)),),
+    ]
+    for config.shift in 1, 2, 2:
+        assert [shift_of(*call) for call in calls] == [config.shift] * len(calls)
+    assert [call[0]._cache_size() for call in calls] == [2] * len(calls)
+
+
+def test_the_attributes_of_an_array_in_a_list_do_not_retrace():
+    fused = rs.fuse(lambda xs: xs[0].T)
+    for _ in range(3):
+        fused([np.ones((40, 50))])
+    assert fused._cache_size() == 1
+
+
 def test_defaults_and_local_names_for_outside_state():
     config = Roller()
     config.inner = types.SimpleNamespace(shift=1)
