@@ -11,12 +11,18 @@ install = $(BIN)/uv pip install --quiet --python $(BIN)/python $(addprefix --gro
 
 # Set-up. It needs root only if a Debian package is missing.
 
-setup: build-cpp build
+setup: build-cpp build .venv/test-ready
 
 .venv/ready: pyproject.toml
 	scripts/need-packages g++ git python3-dev python3-venv
 	test -x $(BIN)/uv || { python3 -m venv .venv && $(BIN)/pip install --quiet uv; }
-	$(call install,build demo test lint)
+	$(call install,build demo)
+	touch $@
+
+# PyTorch and the linters are large, and the demo needs neither.
+.venv/test-ready: .venv/ready
+	scripts/need-packages libgtest-dev libbenchmark-dev
+	$(call install,test lint)
 	touch $@
 
 # One build tree serves the editable Python package and the C++ tests.
@@ -26,8 +32,7 @@ $(BUILD)/ready: .venv/ready
 	touch $@
 
 # The tests join it later, so that the package alone needs no GoogleTest.
-$(BUILD)/tests-ready: $(BUILD)/ready
-	scripts/need-packages libgtest-dev libbenchmark-dev
+$(BUILD)/tests-ready: $(BUILD)/ready .venv/test-ready
 	$(BIN)/cmake -S . -B $(BUILD) -DRESTRIDE_TESTS=ON
 	touch $@
 
@@ -53,7 +58,7 @@ test: test-cpp test-python lint
 test-cpp: build-cpp
 	$(CTEST) --test-dir $(BUILD) --label-exclude slow
 
-test-python: build
+test-python: build .venv/test-ready
 	$(BIN)/pytest
 
 CPP_FILES = $(wildcard \
@@ -67,12 +72,12 @@ lint-cpp: $(BUILD)/tests-ready
 	$(BIN)/cmake --build $(BUILD) --target build.ninja
 	@$(BIN)/python scripts/tidy.py $(BUILD) $(CPP_FILES)
 
-lint-python: .venv/ready
+lint-python: .venv/test-ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-format: .venv/ready
+format: .venv/test-ready
 	@$(BIN)/clang-format -i $(CPP_FILES)
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
@@ -97,7 +102,7 @@ test-slow: build-cpp build
 	$(CTEST) --test-dir $(BUILD) --label-regex slow
 	$(BIN)/pytest -m slow
 
-test-asan: .venv/ready
+test-asan: .venv/test-ready
 	$(call configure,asan,$(call sanitize,$(ASAN)))
 	$(BIN)/cmake --build build/asan
 	$(CTEST) --test-dir build/asan --label-exclude slow
@@ -119,7 +124,7 @@ test-asan-python: .venv/ready
 	$(ASAN_PYTHON) tests/python/fuzz_chains.py --count $(ASAN_CHAINS)
 
 # ThreadSanitizer reports false races in libgomp, so only the callers are threads here.
-test-tsan: .venv/ready
+test-tsan: .venv/test-ready
 	$(call configure,tsan,$(call sanitize,thread))
 	$(BIN)/cmake --build build/tsan --target restride_tests
 	RESTRIDE_NUM_THREADS=1 $(CTEST) --test-dir build/tsan --tests-regex '^concurrency$$'
@@ -137,7 +142,7 @@ test-aarch64: .venv/ready
 	$(BIN)/cmake --build build/aarch64 --target restride_tests
 	$(CTEST) --test-dir build/aarch64 --tests-regex '^(unit|kernels|kernels_streaming)$$'
 
-test-clang: .venv/ready
+test-clang: .venv/test-ready
 	scripts/need-packages clang libomp-dev libclang-rt-dev
 	$(call configure,clang,-DCMAKE_CXX_COMPILER=clang++ -DRESTRIDE_WERROR=ON)
 	$(BIN)/cmake --build build/clang
@@ -165,7 +170,7 @@ VERSIONS := numpy==2.0.0 torch==2.10.0
 test-versions: .venv/ready
 	tests/package/check_pip.sh $(PYTHON) $(VERSIONS)
 
-# Measurements. docs/benchmark.md lists what ARGS may hold.
+# Measurements. ARGS=--help lists what ARGS may hold.
 
 .PHONY: bench sweep bench-torch bench-halo
 
@@ -180,7 +185,7 @@ bench sweep: build .venv/bench-ready
 bench-torch: build .venv/bench-ready
 	$(BIN)/python -m benchmarks.pytorch $(ARGS)
 
-bench-halo: build
+bench-halo: build .venv/test-ready
 	$(BIN)/torchrun --standalone --local-addr=127.0.0.1 --nproc-per-node=2 -m benchmarks.halo
 
 # On a GPU machine, with its own Python and no set-up. See docs/cuda.md.
@@ -195,7 +200,7 @@ gpu-check:
 
 FUZZ_SECONDS := 180
 
-fuzz: .venv/ready
+fuzz: .venv/test-ready
 	scripts/need-packages clang libomp-dev libclang-rt-dev
 	$(call configure,fuzz,-DCMAKE_CXX_COMPILER=clang++ -DRESTRIDE_FUZZ=ON \
 	  $(call sanitize,fuzzer-no-link address undefined))
@@ -204,7 +209,7 @@ fuzz: .venv/ready
 	cd build/fuzz && tests/api_fuzzer corpus -max_len=256 -max_total_time=$(FUZZ_SECONDS)
 
 # A million chains, or ARGS="--first-seed 5000 --count 100".
-fuzz-chains: build
+fuzz-chains: build .venv/test-ready
 	$(BIN)/python tests/python/fuzz_chains.py $(ARGS)
 
 bench-cpp: $(BUILD)/tests-ready
