@@ -53,7 +53,10 @@ class Input:
 
 @dataclass(frozen=True)
 class Case:
-    """`expression` is what a NumPy user would write; `inputs` gives its variables."""
+    """`expression` is what a NumPy user would write; `inputs` gives its variables.
+
+    `origin` tells a reader where such a case arises.
+    """
 
     name: str
     group: Group

@@ -1,11 +1,9 @@
 """A periodic halo exchange between two local ranks. `make bench-halo` starts it with torchrun."""
 
-import re
 import statistics
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from unittest import mock
 
 import restride as rs
@@ -16,6 +14,8 @@ from restride.torch import halo
 from restride.torch._halo_plan import plan_exchange
 from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
 from torch.distributed.tensor import DTensor, Shard
+
+from .memory import peak_growth
 
 SIDE = 256
 ROUNDS = 15
@@ -55,19 +55,6 @@ def message_sizes(way: Way) -> list[int]:
         way()
     operations = [operation for call in rounds.call_args_list for operation in call.args[0]]
     return [operation.tensor.nbytes for operation in operations if operation.op is dist.isend]
-
-
-def peak_growth(way: Way) -> int:
-    """How far one call raises the peak of resident memory."""
-
-    def peak_bytes() -> int:
-        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-    rs.empty_cache()
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = peak_bytes()
-    way()
-    return peak_bytes() - before
 
 
 def table_rows(mesh: DeviceMesh, axis: int) -> list[str]:

@@ -1,16 +1,15 @@
 """What restride costs apart from moving bytes. This runs in restride's process."""
 
-import re
 import statistics
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import restride as rs
 
 from .case import Array, Case
 from .contenders.job import Job
+from .memory import peak_growth
 from .native import library
 from .timing import Run, repeated, seconds_per_call
 
@@ -47,16 +46,9 @@ def _seconds_per_input(count: int) -> float:
 
 def _extra_bytes() -> float:
     """How far a pad of 64 MiB raises the peak of resident memory beyond its output."""
-
-    def peak_bytes() -> int:
-        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-    x = np.ones((256, 256, 256), np.float32)
-    rs.empty_cache()
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = peak_bytes()
-    result = rs.pad(x, 1, "wrap")
-    return max(peak_bytes() - before - result.nbytes, 0)
+    x, results = np.ones((256, 256, 256), np.float32), []
+    growth = peak_growth(lambda: results.append(rs.pad(x, 1, "wrap")))
+    return max(growth - results[0].nbytes, 0)
 
 
 def _chain_costs(chains: Sequence[Case]) -> dict[str, float]:

@@ -8,5 +8,5 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/restride TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/src/ascend/kernel.cpp
   DESTINATION ${CMAKE_INSTALL_DATADIR}/restride RENAME ascend_kernel.cpp)
 install(EXPORT restride NAMESPACE restride:: FILE restride-config.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(restride-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(restride-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/restride-config-version.cmake DESTINATION ${package_dir})

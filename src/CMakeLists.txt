@@ -7,6 +7,7 @@ add_library(restride_objects OBJECT
   api/derivative.cpp
   api/front_end.cpp
   api/operators.cpp
+  api/origins.cpp
   api/plan.cpp
   api/plan_cache.cpp
   api/runtime.cpp

@@ -174,6 +174,8 @@ class NumPyLibrary final : public Library {
     key.append(std::int64_t{descr->type_num} * 2 + (PyDataType_ISNOTSWAPPED(descr) ? 0 : 1));
     const bool is_told_by_number = PyDataType_ISNUMBER(descr) || PyDataType_ISUSERDEF(descr);
     if (!is_told_by_number) key.append_by_equality(dtype);
+    // The result takes the metadata, and equality ignores it.
+    if (PyDataType_METADATA(descr) != nullptr) key.append_by_identity(dtype);
   }
 
   /// Byte-swapped dtypes are opaque too.

@@ -28,13 +28,16 @@ void Trace::add(Step step) {
          "torch.no_grad() cannot be traced; put it around the call of the fused function");
   }
   for (Value& value : step.build(operands)) {
-    needs_gradient.push_back(any_gradient && is_differentiable(value.dtype()));
+    if (any_gradient && value.dtype() == DType::kFloat8E8M0Fnu) {
+      fail(ErrorKind::kType, "astype",
+           "dtype is float8_e8m0fnu, which cannot hold a gradient; detach the tensor first");
+    }
+    const bool is_floating = value.dtype().kind() >= DType::kFloat16;
+    needs_gradient.push_back(any_gradient && is_floating);
     values.push_back(std::move(value));
   }
   steps.push_back(std::move(step));
 }
-
-bool is_differentiable(DType dtype) { return dtype.kind() >= DType::kFloat16; }
 
 bool is_placeholder(nb::handle object) {
   static auto* const type = reinterpret_cast<PyTypeObject*>(nb::type<Placeholder>().ptr());

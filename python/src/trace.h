@@ -53,9 +53,6 @@ struct Trace {
   std::vector<Warning> warnings;
 };
 
-/// Whether autograd follows values of this type.
-bool is_differentiable(DType dtype);
-
 /// Stands in for an array. Each array library has a Python subclass with its methods and rules.
 struct Placeholder {
   const Value& value() const { return trace->values[index]; }

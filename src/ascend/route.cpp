@@ -42,8 +42,7 @@ class Router {
       route.program = compile_nibble_shift();
     }
     if (route.program.ops.empty()) {
-      const auto same_step = [](const map::Loop& loop) { return loop.src_step == loop.dst_step; };
-      route.is_idle_in_place = std::all_of(piece.loops.begin(), piece.loops.end(), same_step);
+      route.is_idle_in_place = map::has_equal_steps(piece);
       add_row(route.walk, {target.dtype.size(), 1, 1});
     } else {
       route.src_cell_bytes = piece.source_dtype.size();

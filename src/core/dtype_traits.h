@@ -62,6 +62,9 @@ RESTRIDE_HOST_DEVICE constexpr unsigned sign_bits(DType::Kind kind) {
   }
 }
 
+/// Offsets and strides of packed fp4 count half-bytes.
+constexpr int units_per_byte(DType dtype) { return dtype == DType::kFloat4Packed ? 2 : 1; }
+
 /// The bytes that hold `cells` dense cells.
 constexpr std::int64_t bytes_of(DType dtype, std::int64_t cells) {
   return dtype == DType::kFloat4Packed ? (cells + 1) / 2 : cells * dtype.size();

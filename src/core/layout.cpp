@@ -36,11 +36,16 @@ Axes interleaved_axes(const Layout& layout) {
   return axes;
 }
 
+std::int64_t cells_of(const Axes& axes) {
+  std::int64_t cells = 1;
+  for (const Axis axis : axes) cells = size_product(cells, axis.extent);
+  return cells;
+}
+
 bool cells_collide(const Axes& axes, std::int64_t cell_size) {
   std::vector<std::int64_t> offsets = {0};
   for (const Axis axis : axes) {
     const auto known = static_cast<std::int64_t>(offsets.size());
-    if (size_product(known, axis.extent) > kMaxEnumeratedCells) return true;
     for (std::int64_t i = known; i < known * axis.extent; ++i) {
       offsets.push_back(offsets[i - known] + axis.stride);
     }
@@ -109,6 +114,10 @@ void check_layout(std::string_view op, std::string_view what, const Layout& layo
 
 void check_distinct_cells(std::string_view op, const Layout& layout) {
   const Axes axes = interleaved_axes(layout);
+  if (cells_of(axes) > kMaxEnumeratedCells) {
+    fail(ErrorKind::kValue, op, "out is ", layout,
+         ", but axes that overlap or interleave in memory may hold at most 2^22 cells");
+  }
   if (!axes.empty() && cells_collide(axes, layout.dtype.size())) {
     fail(ErrorKind::kValue, op, "out is ", layout, ", but its cells must not overlap each other");
   }

@@ -86,13 +86,12 @@ class Launcher {
 
 bool lies_in_place(const plan::Target& target, const plan::Piece& piece,
                    const plan::Bindings& bindings) {
-  const int scale = target.dtype == DType::kFloat4Packed ? 2 : 1;
-  const auto same_step = [](const map::Loop& loop) { return loop.src_step == loop.dst_step; };
+  const int scale = units_per_byte(target.dtype);
   return piece.source.space == plan::Buffer::kInput && piece.steps.empty() &&
          piece.window == plan::Piece::kNoWindow &&
          address_of(bindings, piece.source) * scale + piece.src ==
              address_of(bindings, target.buffer) * scale + piece.dst &&
-         std::all_of(piece.loops.begin(), piece.loops.end(), same_step);
+         map::has_equal_steps(piece);
 }
 
 class Backend final : public plan::Executable {

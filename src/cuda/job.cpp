@@ -34,7 +34,7 @@ Slot JobWriter::bind(plan::Buffer buffer, std::int64_t offset, std::int32_t scal
 }
 
 Slot JobWriter::bind_cells(plan::Buffer buffer, std::int64_t offset) {
-  return bind(buffer, offset, target_.dtype == DType::kFloat4Packed ? 2 : 1);
+  return bind(buffer, offset, units_per_byte(target_.dtype));
 }
 
 JobWriter::JobWriter(const plan::Program& program, const plan::Target& target, const Panel& panel,

@@ -152,12 +152,8 @@ class Scheduler {
 
   /// The totals that a piece, or an addend at any run-time start, may land on.
   Interval reach(const plan::Piece& piece, std::int32_t window = plan::Piece::kNoWindow) const {
-    Interval bytes = map::dst_footprint(piece, target_.dtype.size());
-    if (window != plan::Piece::kNoWindow) {
-      for (const plan::Shift& shift : program_.windows[window]) {
-        (shift.stride < 0 ? bytes.lo : bytes.hi) += shift.max_start * shift.stride;
-      }
-    }
+    const Interval bytes =
+        program_.at_any_start(map::dst_footprint(piece, target_.dtype.size()), window);
     return {total_offset(target_, bytes.lo), total_offset(target_, bytes.hi)};
   }
 

@@ -50,7 +50,11 @@ SourcePtr stage_source(Stage stage) {
 
 Map staged(const Map& map) { return view_map(stage_source({map}), Layout(map.dtype, map.shape)); }
 
-std::size_t piece_budget(const Map& map) { return std::max<std::size_t>(512, 32 * map.operands); }
+std::size_t piece_budget(const Map& map) {
+  constexpr std::size_t kLeastPieces = 512;
+  constexpr std::size_t kPiecesPerOperand = 32;
+  return std::max<std::size_t>(kLeastPieces, kPiecesPerOperand * map.operands);
+}
 
 void rejoin(std::vector<Piece>& pieces) {
   rejoin(pieces,

@@ -17,8 +17,6 @@ struct Location {
   std::int32_t window = Piece::kNoWindow;
 };
 
-std::int64_t units_per_byte(DType dtype) { return dtype == DType::kFloat4Packed ? 2 : 1; }
-
 bool is_even(std::int64_t number) { return number % 2 == 0; }
 
 /// The stage that a result copies byte for byte, which can then be written in its place; or null.

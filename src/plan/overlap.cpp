@@ -14,7 +14,7 @@ std::int64_t byte_address(const char* pointer) {
 }
 
 std::int64_t address_of(const char* pointer, const Target& target) {
-  return byte_address(pointer) * (target.dtype == DType::kFloat4Packed ? 2 : 1);
+  return byte_address(pointer) * units_per_byte(target.dtype);
 }
 
 Interval to_bytes(Interval offsets, const Target& target) {
@@ -39,12 +39,7 @@ bool is_written(Interval bytes, const std::vector<Target>& targets, const Bindin
 
 /// All that a piece may read, at any run-time start.
 Interval possible_reads(const Program& program, const Piece& piece) {
-  Interval reads = map::src_footprint(piece, piece.source_dtype.size());
-  if (piece.window == Piece::kNoWindow) return reads;
-  for (const Shift& shift : program.windows[piece.window]) {
-    (shift.stride < 0 ? reads.lo : reads.hi) += shift.max_start * shift.stride;
-  }
-  return reads;
+  return program.at_any_start(map::src_footprint(piece, piece.source_dtype.size()), piece.window);
 }
 
 Interval read_bytes(const Shift& shift) {
@@ -63,10 +58,8 @@ struct BoundPiece {
 
   /// Whether each cell is read from where it is written.
   bool stays() const {
-    const auto same_step = [](const map::Loop& loop) { return loop.src_step == loop.dst_step; };
     return src == dst && piece->window == Piece::kNoWindow &&
-           piece->source_dtype.size() == target->dtype.size() &&
-           std::all_of(piece->loops.begin(), piece->loops.end(), same_step);
+           piece->source_dtype.size() == target->dtype.size() && map::has_equal_steps(*piece);
   }
 
   /// Whether the piece leaves all that it reads as it is. It either stays, or makes several copies

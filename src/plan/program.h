@@ -98,9 +98,6 @@ struct Target {
   DType sum_dtype = {};
 
   bool sums() const { return !addends.empty(); }
-
-  /// Whether the whole footprint is written. If not, the gaps must be left alone.
-  bool dense() const { return footprint.size() == cells * dtype.size(); }
 };
 
 /// Its targets are independent. It reads inputs, constants, and what earlier passes wrote.
@@ -112,6 +109,15 @@ struct Pass {
 inline constexpr std::int64_t kWorkspaceAlignment = 512;
 
 struct Program {
+  /// All that some offsets may become when the shifts of a window, or kNoWindow, are added.
+  Interval at_any_start(Interval offsets, std::int32_t window) const {
+    if (window == Piece::kNoWindow) return offsets;
+    for (const Shift& shift : windows[window]) {
+      (shift.stride < 0 ? offsets.lo : offsets.hi) += shift.max_start * shift.stride;
+    }
+    return offsets;
+  }
+
   std::vector<Layout> inputs;
   std::vector<Layout> outputs;
   /// Target i of the last pass is output i. The others write the workspace.

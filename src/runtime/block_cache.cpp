@@ -22,11 +22,9 @@ constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 constexpr std::size_t kMaxBlocks = 256;
 
 /// Eight sizes per doubling, so that a tensor that grows a little with each call finds its block.
-/// Whole huge pages from half of one up, since a fault costs much the same on either kind of page.
 std::size_t size_class(std::size_t bytes) {
   constexpr std::size_t kLargestPageBytes = std::size_t{64} << 10;
-  const std::size_t least = bytes >= kHugePageBytes / 2 ? kHugePageBytes : kLargestPageBytes;
-  const std::size_t step = std::max(std::bit_floor(bytes) / 8, least);
+  const std::size_t step = std::max(std::bit_floor(bytes) / 8, kLargestPageBytes);
   return (bytes + step - 1) / step * step;
 }
 

@@ -1,6 +1,5 @@
 #include "runtime/machine.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,19 +36,6 @@ std::int64_t least_in_hierarchy(Limit limit) {
   return least;
 }
 
-std::int64_t quota_cores() {
-  const std::int64_t version_1 = read_limit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  if (version_1 != kUnlimited) {
-    return ceil_div(version_1, read_limit("/sys/fs/cgroup/cpu/cpu.cfs_period_us"));
-  }
-  return least_in_hierarchy([](const std::string& folder) {
-    std::int64_t quota = 0;
-    std::int64_t period = 0;
-    std::ifstream(folder + "/cpu.max") >> quota >> period;
-    return quota > 0 && period > 0 ? ceil_div(quota, period) : kUnlimited;
-  });
-}
-
 Isa best_isa() {
 #if defined(__x86_64__)
   // Every CPU with AVX2 has F16C too.
@@ -75,13 +61,17 @@ Isa chosen_isa() {
   return isa;
 }
 
-int usable_cores() {
-  static const std::int64_t cores = [] {
-    cpu_set_t set;
-    const bool known = sched_getaffinity(0, sizeof set, &set) == 0;
-    return std::min<std::int64_t>(known ? CPU_COUNT(&set) : CPU_SETSIZE, quota_cores());
-  }();
-  return static_cast<int>(cores);
+std::int64_t quota_cores() {
+  const std::int64_t version_1 = read_limit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
+  if (version_1 != kUnlimited) {
+    return ceil_div(version_1, read_limit("/sys/fs/cgroup/cpu/cpu.cfs_period_us"));
+  }
+  return least_in_hierarchy([](const std::string& folder) {
+    std::int64_t quota = 0;
+    std::int64_t period = 0;
+    std::ifstream(folder + "/cpu.max") >> quota >> period;
+    return quota > 0 && period > 0 ? ceil_div(quota, period) : kUnlimited;
+  });
 }
 
 std::int64_t usable_memory_bytes() {

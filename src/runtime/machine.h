@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-// What the library needs to know of the machine. Each answer is found once.
+// What the library needs to know of the machine.
 
 namespace restride::runtime {
 
@@ -14,8 +14,8 @@ std::string_view isa_name(Isa isa);
 /// The best that the CPU runs, or the one that RESTRIDE_ISA names if the CPU runs that.
 Isa chosen_isa();
 
-/// The cores that this process may use: its affinity, capped by its control group's quota.
-int usable_cores();
+/// How many cores' worth of time the process's control group allows it.
+std::int64_t quota_cores();
 
 /// Physical memory, capped by the control group's limit.
 std::int64_t usable_memory_bytes();

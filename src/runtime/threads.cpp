@@ -41,10 +41,14 @@ std::atomic<bool>& in_forked_child() {
   return forked;
 }
 
+/// OpenMP counts the cores: under OMP_PROC_BIND, the calling thread's affinity is just one of them.
+std::int64_t default_threads() {
+  return std::min<std::int64_t>({omp_get_max_threads(), omp_get_num_procs(), quota_cores()});
+}
+
 std::atomic<int>& limit() {
   static std::atomic<int> count = static_cast<int>(std::min<std::int64_t>(
-      integer_setting("RESTRIDE_NUM_THREADS", 1, std::min(omp_get_max_threads(), usable_cores())),
-      kMaxThreads));
+      integer_setting("RESTRIDE_NUM_THREADS", 1, default_threads()), kMaxThreads));
   return count;
 }
 

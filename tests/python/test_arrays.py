@@ -120,3 +120,17 @@ def test_strides_past_the_limit():
     x = np.lib.stride_tricks.as_strided(np.ones(1), shape=(3,), strides=(1 << 60,))
     with refuses(ValueError, "flip", "an input", "2^56"):
         rs.flip(x)
+
+
+def test_a_dtypes_metadata_stays_with_its_own_arrays():
+    plain = np.ones(7, "f4")
+    for unit in "m", None, "s":
+        x = plain.view(np.dtype("f4", metadata={"unit": unit})) if unit else plain
+        assert rs.flip(x).dtype.metadata == x.dtype.metadata
+
+
+def test_an_interleaved_out_past_the_limit():
+    shape = (2**21 + 1, 2)
+    out = np.lib.stride_tricks.as_strided(np.zeros(2**23, np.uint8), shape, (2, 3))
+    with refuses(ValueError, "copy", "interleave", "2^22"):
+        rs.copy(np.zeros(shape, np.uint8), out=out)

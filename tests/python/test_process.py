@@ -186,3 +186,10 @@ def test_memory_and_reference_counts_stay_flat_on_changing_shapes(library, calls
         assert after[1] - before[1] < 200, (before, after)
         assert after[2] == before[2], (before, after)
     """)
+
+
+def test_binding_openmps_threads_keeps_their_number(monkeypatch):
+    code = "import restride as rs; print(rs.get_num_threads())"
+    unbound = run_python(code)
+    monkeypatch.setenv("OMP_PROC_BIND", "true")
+    assert run_python(code) == unbound

@@ -165,3 +165,10 @@ def test_what_would_drop_a_gradient_is_refused():
         rs.fuse(torch.no_grad()(lambda x: -x))(x)
     with refuses(TypeError, "fuse", "detach"):
         rs.fuse(lambda x: x.detach())(x)
+
+
+def test_a_type_without_a_sign_cannot_carry_a_gradient():
+    x = torch.ones(2, requires_grad=True)
+    with refuses(TypeError, "astype", "float8_e8m0fnu"):
+        rs.fuse(lambda x: x.to(torch.float8_e8m0fnu).float())(x)
+    assert rs.astype(x.detach(), torch.float8_e8m0fnu).float().tolist() == [1, 1]

@@ -11,6 +11,9 @@ from .placeholder import TensorPlaceholder, device
 
 __all__ = ["TensorPlaceholder", "device", "forward_ad", "increment_version", "record"]
 
+if torch.__version__ < "2.10.0.dev":
+    raise ImportError(f"PyTorch is {torch.__version__}, but restride needs 2.10 or later")
+
 EXCHANGE_TABLE = torch.Tensor.__dlpack_c_exchange_api__
 
 # What PyTorch's own compiled code allocates with: torch.empty_strided without the argument parser
