@@ -3,6 +3,8 @@ import enum
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from ._bytecode import Path
+
 LIST: int
 
 class Placeholder:
@@ -77,9 +79,9 @@ class Function:
         name: str,
         describe: Callable[..., Any],
         order: Callable[[list[Any]], Sequence[int] | None],
-        globals: tuple[tuple[dict[str, Any], str, tuple[str, ...]], ...],
-        cells: tuple[tuple[Any, tuple[str, ...]], ...],
-        attributes: tuple[tuple[int, str, tuple[str, ...]], ...],
+        globals: tuple[tuple[dict[str, Any], str, Path], ...],
+        cells: tuple[tuple[Any, Path], ...],
+        attributes: tuple[tuple[int, str, Path], ...],
         /,
     ) -> None: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...

@@ -91,7 +91,9 @@ struct Step {
 };
 
 Step read_pad(Reader& in, const Value& x) {
-  const auto mode = static_cast<PadMode>(in.below(5));
+  auto mode = static_cast<PadMode>(in.below(5));
+  // A plan holds its constant, and the fuzzer has no room for a cell of gigabytes.
+  if (mode == PadMode::kConstant && x.dtype().size() > kMaxWorkspaceBytes) mode = PadMode::kEdge;
   std::vector<PadWidth> widths(in.below(4) == 0 ? 1 : x.shape().size());
   for (PadWidth& width : widths) {
     width.before = in.number(-2, 5);
