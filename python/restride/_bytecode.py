@@ -12,6 +12,8 @@ from typing import NamedTuple
 # item with a constant key is that key in a tuple.
 Path = tuple[str | tuple[object], ...]
 
+_CONSTANT_LOADS = ("LOAD_CONST", "LOAD_COMMON_CONSTANT", "LOAD_SMALL_INT")
+
 
 class Read(NamedTuple):
     is_global: bool
@@ -71,7 +73,7 @@ class _Reader:
                     self.reads += [read._replace(alias=alias) for read in self._pop()]
         elif op in ("LOAD_ATTR", "LOAD_METHOD"):
             self._extend(self._pop(), argument)
-        elif op in ("LOAD_CONST", "LOAD_SMALL_INT") and isinstance(argument, (int, str)):
+        elif op in _CONSTANT_LOADS and isinstance(argument, (int, str)):
             if isinstance(argument, str) and self._is_in_getattr():
                 self._extend(self._pop(), argument)
             self._stack.append([])

@@ -173,7 +173,7 @@ def test_state_that_is_reached_through_an_expression():
         (rs.fuse(picking), configs),
         (rs.fuse(lambda flag, x: np.roll(x, (config if flag else owner).shift)), True),
         (rs.fuse(lambda given, x: np.roll(x, getattr(given, "shift", 0))), owner.config),
-        (rs.fuse(lambda x: np.roll(x, configs[0].shift)),),
+        (rs.fuse(lambda x: np.roll(x, configs[-1].shift)),),
         (rs.fuse(lambda x: np.roll(x, by_name["first"].shift)),),
     ]
     for config.shift in 1, 2, 2:
