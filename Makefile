@@ -143,7 +143,7 @@ test-aarch64: .venv/ready
 	$(CTEST) --test-dir build/aarch64 --tests-regex '^(unit|kernels|kernels_streaming)$$'
 
 test-clang: .venv/test-ready
-	scripts/need-packages clang libomp-dev libclang-rt-dev
+	scripts/need-packages clang libclang-rt-dev
 	$(call configure,clang,-DCMAKE_CXX_COMPILER=clang++ -DRESTRIDE_WERROR=ON)
 	$(BIN)/cmake --build build/clang
 	$(CTEST) --test-dir build/clang --label-exclude slow
@@ -201,7 +201,7 @@ gpu-check:
 FUZZ_SECONDS := 180
 
 fuzz: .venv/test-ready
-	scripts/need-packages clang libomp-dev libclang-rt-dev
+	scripts/need-packages clang libclang-rt-dev
 	$(call configure,fuzz,-DCMAKE_CXX_COMPILER=clang++ -DRESTRIDE_FUZZ=ON \
 	  $(call sanitize,fuzzer-no-link address undefined))
 	$(BIN)/cmake --build build/fuzz --target api_fuzzer

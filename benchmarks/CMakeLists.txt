@@ -1,6 +1,5 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-
 add_library(benchmark_native MODULE copy_limit.cpp plan_costs.cpp)
 set_target_properties(benchmark_native PROPERTIES
   OUTPUT_NAME native PREFIX "" CXX_VISIBILITY_PRESET default)
-target_link_libraries(benchmark_native PRIVATE restride restride_warnings OpenMP::OpenMP_CXX)
+target_link_libraries(benchmark_native PRIVATE restride restride_warnings -fopenmp)
+target_compile_options(benchmark_native PRIVATE -fopenmp)

@@ -1,5 +1,3 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-
 # Compiled once, for both the shared library and the static one.
 add_library(restride_objects OBJECT
   api/ascend.cpp
@@ -68,7 +66,7 @@ add_library(restride_objects OBJECT
   runtime/machine.cpp
   runtime/threads.cpp)
 target_include_directories(restride_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(restride_objects PRIVATE restride_warnings OpenMP::OpenMP_CXX)
+target_link_libraries(restride_objects PRIVATE restride_warnings gomp)
 target_compile_options(restride_objects PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 set_source_files_properties(api/runtime.cpp PROPERTIES

@@ -1,6 +1,5 @@
 #include "runtime/threads.h"
 
-#include <omp.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -13,6 +12,18 @@
 
 // The only file that uses OpenMP. A private pool would fight for the cores with the spinning
 // workers of PyTorch and others; one OpenMP runtime in the process lets them share.
+//
+// That runtime is libgomp. Clang would compile a pragma to calls of another one, so its interface
+// is called directly.
+extern "C" {
+// NOLINTNEXTLINE(readability-identifier-naming)
+void GOMP_parallel(void (*body)(void* data), void* data, unsigned threads, unsigned flags);
+int omp_get_max_threads();
+int omp_get_num_procs();
+int omp_get_num_threads();
+int omp_get_thread_num();
+int omp_in_parallel();
+}
 
 namespace restride::runtime {
 namespace {
@@ -61,8 +72,8 @@ void set_thread_limit(int count) { limit() = count; }
 void parallel_for(int wanted, void (*body)(const void* context, int index, int count),
                   const void* context) {
   if (wanted <= 1 || omp_in_parallel() != 0 || in_forked_child()) return body(context, 0, 1);
-#pragma omp parallel num_threads(wanted)
-  body(context, omp_get_thread_num(), omp_get_num_threads());
+  auto share = [=] { body(context, omp_get_thread_num(), omp_get_num_threads()); };
+  GOMP_parallel([](void* data) { (*static_cast<decltype(share)*>(data))(); }, &share, wanted, 0);
 }
 
 }  // namespace restride::runtime
