@@ -62,7 +62,7 @@ def _rewrite(module: GraphModule, fusions: Fusions) -> None:
 
 def _summary(chain: Chain) -> str:
     result = example(chain.root)
-    steps = ", ".join(map(name_of, chain.nodes))
+    steps = ", ".join(str(n.args[1]) if n.target is getattr else name_of(n) for n in chain.nodes)
     dtype = str(result.dtype).removeprefix("torch.")
     return f"{_place(chain.root)}: {steps} -> {dtype} {tuple(result.shape)}"
 
