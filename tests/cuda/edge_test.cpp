@@ -194,7 +194,7 @@ class SparseMemory {
 };
 
 TEST(LargeSizes, StridesPast32Bits) {
-  const Layout far(kInt16, {3, 5, 24}, {(std::int64_t{1} << 32) + 16, 48, 2});
+  const Layout far(DType::kInt16, {3, 5, 24}, {(std::int64_t{1} << 32) + 16, 48, 2});
   const SparseMemory input(extent_of(far).bytes);
   const SparseMemory output(extent_of(far).bytes);
   const Operand x = random_input({kInt16, far.shape});
@@ -209,7 +209,7 @@ TEST(LargeSizes, StridesPast32Bits) {
 // Only the last blocks run, and so the test reads and writes only the last rows.
 TEST(LargeSizes, CellsPast32Bits) {
   constexpr std::int64_t kRows = (std::int64_t{1} << 32) + 1001;
-  const Layout layout(kUInt8, {kRows, 2});
+  const Layout layout(DType::kUInt8, {kRows, 2});
   const SparseMemory input(2 * kRows);
   const SparseMemory output(4 * kRows);
   const Operand tail = random_input({kUInt8, {100, 2}});
