@@ -138,7 +138,8 @@ def test_either_import_order_and_data_loader_workers(imports):
         assert len(runtimes) == 1, runtimes
 
         loader = torch.utils.data.DataLoader(
-            range(4), num_workers=2, collate_fn=lambda i: rs.roll(x, i[0], 0), timeout=60
+            range(4), num_workers=2, collate_fn=lambda i: rs.roll(x, i[0], 0), timeout=60,
+            multiprocessing_context="fork",
         )
         assert [torch.equal(y, x.roll(i, 0)) for i, y in enumerate(loader)] == [True] * 4
     """)
