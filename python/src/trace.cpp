@@ -40,8 +40,8 @@ void Trace::add(Step step) {
 }
 
 bool is_placeholder(nb::handle object) {
-  static auto* const type = reinterpret_cast<PyTypeObject*>(nb::type<Placeholder>().ptr());
-  return PyObject_TypeCheck(object.ptr(), type) && nb::inst_ready(object);
+  static const nb::handle type = nb::type<Placeholder>();
+  return is_instance(object, type) && nb::inst_ready(object);
 }
 
 nb::object make_placeholder(nb::handle type, Placeholder placeholder) {

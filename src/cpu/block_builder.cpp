@@ -26,8 +26,7 @@ Stride take_loop(map::Loops& loops) {
 
 bool BlockBuilder::streams(const Part& part) const {
   return options_.streams && !options_.is_staged && !part.to.is_scratch &&
-         dense_cells(part, &map::Loop::dst_step, part.dst_cell_bytes) * part.dst_cell_bytes >=
-             kMinStreamedRowBytes;
+         dense_dst_bytes(part) >= kMinStreamedRowBytes;
 }
 
 Move& BlockBuilder::add_rows(const Part& part, std::size_t outer_loops, Stride row, Kernel kernel,

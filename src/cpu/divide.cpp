@@ -45,10 +45,7 @@ bool is_scheduled(const plan::Target& target) {
 /// its source. Many moves would lose more to their calls.
 bool revisits_lines(Parts parts) {
   constexpr std::size_t kFewParts = 9;
-  const auto is_thin = [](const Part& part) {
-    return dense_cells(part, &map::Loop::dst_step, part.dst_cell_bytes) * part.dst_cell_bytes <
-           kCacheLineBytes;
-  };
+  const auto is_thin = [](const Part& part) { return dense_dst_bytes(part) < kCacheLineBytes; };
   return parts.size() > 1 && parts.size() <= kFewParts &&
          std::any_of(parts.begin(), parts.end(), is_thin);
 }

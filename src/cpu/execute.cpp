@@ -188,7 +188,6 @@ void run_task(const Schedule& schedule, const Addresses& addresses, Interval cos
       round_up(schedule.staging_bytes, kCacheLineBytes) + Streamer::kExtraBytes;
   auto* const memory = static_cast<char*>(
       __builtin_alloca_with_align(staging_bytes + schedule.scratch_bytes, 8 * kCacheLineBytes));
-  Streamer streamer(memory);
   Task task(schedule, addresses, memory + staging_bytes, in_place);
 
   // A tiny plan spends most of its time here.
@@ -197,6 +196,7 @@ void run_task(const Schedule& schedule, const Addresses& addresses, Interval cos
     return;
   }
 
+  Streamer streamer(memory);
   const auto ends_before = [&](const Group& group) { return group.end_cost() <= costs.lo; };
   auto group = std::partition_point(schedule.groups.begin(), schedule.groups.end(), ends_before);
   for (; group != schedule.groups.end() && group->first_cost < costs.hi; ++group) {

@@ -45,10 +45,7 @@ std::optional<Matrix> as_matrix(const Part& part) {
   matrix.padded_rows = std::max(matrix.rows, vector_bytes / cell);
   matrix.padded_columns = std::max(matrix.columns, kLaneBytes / cell);
 
-  std::int64_t run_cells = 1;
-  for (std::size_t i = columns.size(); i-- > 0 && columns[i].src_step == run_cells * cell;) {
-    run_cells *= columns[i].count;
-  }
+  const std::int64_t run_cells = dense_cells(columns, &map::Loop::src_step, cell);
   const std::int64_t cells = matrix.rows * matrix.columns;
   // Cells that are no neighbours take a shuffle, with a window for each lane of the source.
   const std::int64_t gather_stores =

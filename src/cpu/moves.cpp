@@ -18,7 +18,7 @@ namespace {
 constexpr std::int64_t kMinConvertedRowCells = 64;
 
 bool has_long_source_rows(const Part& part) {
-  return dense_cells(part, &map::Loop::src_step, part.src_cell_bytes) >=
+  return dense_cells(part.loops, &map::Loop::src_step, part.src_cell_bytes) >=
          std::min(kMinConvertedRowCells, own_cells(part, 0));
 }
 

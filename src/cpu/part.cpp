@@ -153,11 +153,8 @@ std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth)
     const std::int64_t first_period = periods.periods_of(part).lo;
     const Interval spans = spans_of(part);
     for (std::int64_t span = spans.lo; span < spans.hi; ++span) {
-      Part& cut = sets[first_set + span].emplace_back(part);
-      map::Loop& loop = cut.loops[depth];
-      cut.dst += (bounds[span] - first_period) * loop.dst_step;
-      cut.src += (bounds[span] - first_period) * loop.src_step;
-      loop.count = bounds[span + 1] - bounds[span];
+      cut_loop(sets[first_set + span].emplace_back(part), depth,
+               Interval{bounds[span], bounds[span + 1]}.shifted(-first_period));
     }
   }
   std::erase_if(sets, [](const std::vector<Part>& set) { return set.empty(); });

@@ -72,13 +72,26 @@ inline std::int64_t own_cells(const Part& part, std::size_t depth) {
 }
 
 /// How many cells in the order of the loops are neighbours on one side.
-inline std::int64_t dense_cells(const Part& part, std::int64_t map::Loop::* step,
+inline std::int64_t dense_cells(const map::Loops& loops, std::int64_t map::Loop::* step,
                                 std::int64_t cell_bytes) {
   std::int64_t cells = 1;
-  for (std::size_t i = part.loops.size(); i-- > 0 && part.loops[i].*step == cells * cell_bytes;) {
-    cells *= part.loops[i].count;
+  for (std::size_t i = loops.size(); i-- > 0 && loops[i].*step == cells * cell_bytes;) {
+    cells *= loops[i].count;
   }
   return cells;
+}
+
+/// How many bytes the part writes without a gap.
+inline std::int64_t dense_dst_bytes(const Part& part) {
+  return dense_cells(part.loops, &map::Loop::dst_step, part.dst_cell_bytes) * part.dst_cell_bytes;
+}
+
+/// Keeps some turns of a loop. Unlike map::narrow(), it leaves a loop of one turn in its place.
+inline void cut_loop(Part& part, std::size_t index, Interval turns) {
+  map::Loop& loop = part.loops[index];
+  part.dst += turns.lo * loop.dst_step;
+  part.src += turns.lo * loop.src_step;
+  loop.count = turns.size();
 }
 
 /// The destination offsets of the first period.

@@ -111,13 +111,6 @@ std::size_t fastest_loop(const Part& part, const Dims& tile, bool streams) {
   return aliases(part.loops[*nearest].dst_step) && !streams ? innermost : *nearest;
 }
 
-void cut_loop(Part& part, std::size_t index, Interval turns) {
-  map::Loop& loop = part.loops[index];
-  part.dst += turns.lo * loop.dst_step;
-  part.src += turns.lo * loop.src_step;
-  loop.count = turns.size();
-}
-
 /// The tile is of the loops that the parts share. The group cuts the fastest. What another leaves
 /// over becomes a group of its own.
 void add_tiles(Schedule& schedule, const plan::Program& program, Parts parts, const Dims& tile,
