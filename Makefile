@@ -123,11 +123,10 @@ test-asan-python: .venv/ready
 	$(ASAN_PYTHON) -m pytest --capture=sys tests/python/test_operators.py tests/python/test_in_place.py
 	$(ASAN_PYTHON) tests/python/fuzz_chains.py --count $(ASAN_CHAINS)
 
-# ThreadSanitizer reports false races in libgomp, so only the callers are threads here.
 test-tsan: .venv/test-ready
 	$(call configure,tsan,$(call sanitize,thread))
 	$(BIN)/cmake --build build/tsan --target restride_tests
-	RESTRIDE_NUM_THREADS=1 $(CTEST) --test-dir build/tsan --tests-regex '^concurrency$$'
+	$(CTEST) --test-dir build/tsan --tests-regex '^concurrency$$'
 
 AARCH64 := --toolchain $(CURDIR)/cmake/aarch64-linux-gnu.cmake
 AARCH64_GTEST := $(CURDIR)/build/aarch64-gtest
@@ -172,7 +171,7 @@ test-versions: .venv/ready
 
 # Measurements. ARGS=--help lists what ARGS may hold.
 
-.PHONY: bench sweep bench-torch bench-halo
+.PHONY: bench sweep bench-torch bench-threads bench-halo
 
 .venv/bench-ready: .venv/ready
 	$(call install,bench)
@@ -184,6 +183,9 @@ bench sweep: build .venv/bench-ready
 
 bench-torch: build .venv/bench-ready
 	$(BIN)/python -m benchmarks.pytorch $(ARGS)
+
+bench-threads: build .venv/test-ready
+	$(BIN)/python -m benchmarks.threads $(ARGS)
 
 bench-halo: build .venv/test-ready
 	$(BIN)/torchrun --standalone --local-addr=127.0.0.1 --nproc-per-node=2 -m benchmarks.halo

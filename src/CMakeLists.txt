@@ -63,10 +63,16 @@ add_library(restride_objects OBJECT
   plan/lower.cpp
   plan/overlap.cpp
   runtime/block_cache.cpp
+  runtime/control_groups.cpp
+  runtime/forks.cpp
   runtime/machine.cpp
+  runtime/openmp.cpp
+  runtime/pool.cpp
+  runtime/scratch.cpp
   runtime/threads.cpp)
 target_include_directories(restride_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(restride_objects PRIVATE restride_warnings gomp)
+find_package(Threads REQUIRED)
+target_link_libraries(restride_objects PRIVATE restride_warnings Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(restride_objects PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 set_source_files_properties(api/runtime.cpp PROPERTIES

@@ -6,14 +6,12 @@
 #include "cpu/divide.h"
 #include "cpu/execute.h"
 #include "cpu/nibbles.h"
-#include "cpu/share.h"
 #include "cpu/sum.h"
+#include "runtime/scratch.h"
+#include "runtime/threads.h"
 
 namespace restride::cpu {
 namespace {
-
-/// Half a byte at a time is this much slower than a copy.
-constexpr std::int64_t kCostPerNibble = 8;
 
 std::string family_names(int families) {
   constexpr std::pair<Family, const char*> kNames[] = {{kTranspose, "transpose"},
@@ -31,6 +29,7 @@ std::string family_names(int families) {
 class CpuExecutable final : public plan::Executable {
  public:
   explicit CpuExecutable(const plan::Program& program) : program_(program) {
+    runtime::reserve_scratch();
     passes_.reserve(program.passes.size());
     for (const plan::Pass& pass : program.passes) {
       passes_.push_back({divide(program, pass), {}});
@@ -52,7 +51,7 @@ class CpuExecutable final : public plan::Executable {
                    in_place);
       for (const Sum& sum : passes_[pass].sums) sum.run(addresses);
       for (const plan::Target& target : program_.passes[pass].targets) {
-        if (target.dtype == DType::kFloat4Packed) run_packed(target, addresses);
+        if (target.dtype == DType::kFloat4Packed) run_nibbles(target, addresses);
       }
     }
   }
@@ -82,15 +81,9 @@ class CpuExecutable final : public plan::Executable {
 
   static void run_schedule(const Schedule& schedule, const Addresses& addresses, bool in_place) {
     const int threads =
-        threads_for(in_place ? cost_in_place(schedule, addresses) : schedule.cost());
-    share_out(schedule.cost(), threads,
-              [&](Interval costs) { run_task(schedule, addresses, costs, in_place); });
-  }
-
-  static void run_packed(const plan::Target& target, const Addresses& addresses) {
-    runtime::parallel_for(
-        threads_for(size_product(target.cells, kCostPerNibble)),
-        [&](int index, int count) { run_nibbles(target, addresses, index, count); });
+        runtime::threads_for(in_place ? cost_in_place(schedule, addresses) : schedule.cost());
+    runtime::share_out(schedule.cost(), threads,
+                       [&](Interval costs) { run_task(schedule, addresses, costs, in_place); });
   }
 
   const plan::Program& program_;

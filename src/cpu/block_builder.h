@@ -77,7 +77,7 @@ class BlockBuilder {
   Part detour(Part& part, std::int64_t cell_bytes, Repeats repeats = Repeats::kExpanded);
 
  private:
-  /// With the largest staged block and the padding, a thread stays within 256 KiB of stack.
+  /// With the largest staged block and the padding, a task stays within runtime::kScratchBytes.
   static constexpr std::int64_t kMaxScratchBytes = 144 << 10;
 
   Schedule& schedule_;

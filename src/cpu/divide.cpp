@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <stdexcept>
 #include <tuple>
 #include <utility>
 
 #include "cpu/groups.h"
 #include "cpu/streaming.h"
 #include "cpu/tiles.h"
+#include "runtime/scratch.h"
 
 // Parts that write the same cache lines, or read them, go in one group, so that each line is
 // fetched once. That is only a matter of speed: any division gives the same bytes.
@@ -99,6 +101,9 @@ class Divider {
       divide(parts, 0);
     }
     add_loners();
+    if (schedule_.scratch_bytes + schedule_.staging_bytes > runtime::kScratchBytes - 1024) {
+      throw std::logic_error("restride: a block of this plan outgrew its scratch memory");
+    }
     return std::move(schedule_);
   }
 

@@ -1,10 +1,11 @@
 #include "cpu/execute.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
-#include "cpu/share.h"
 #include "cpu/streamer.h"
+#include "runtime/scratch.h"
 
 namespace restride::cpu {
 namespace {
@@ -183,11 +184,13 @@ class Task {
 }  // namespace
 
 void run_task(const Schedule& schedule, const Addresses& addresses, Interval costs, bool in_place) {
-  // BlockBuilder and the weight of a block bound this.
+  // BlockBuilder and the weight of a block keep both parts within runtime::kScratchBytes.
   const std::int64_t staging_bytes =
-      round_up(schedule.staging_bytes, kCacheLineBytes) + Streamer::kExtraBytes;
-  auto* const memory = static_cast<char*>(
-      __builtin_alloca_with_align(staging_bytes + schedule.scratch_bytes, 8 * kCacheLineBytes));
+      schedule.streams ? round_up(schedule.staging_bytes, kCacheLineBytes) + Streamer::kExtraBytes
+                       : 0;
+  std::optional<runtime::Scratch> scratch;
+  char* const memory =
+      staging_bytes + schedule.scratch_bytes > 0 ? scratch.emplace().data() : nullptr;
   Task task(schedule, addresses, memory + staging_bytes, in_place);
 
   // A tiny plan spends most of its time here.

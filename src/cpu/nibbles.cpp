@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/threads.h"
+
 namespace restride::cpu {
 namespace {
 
@@ -77,13 +79,8 @@ void move_cells(const plan::Piece& piece, std::int64_t shift, Interval ranks,
   }
 }
 
-}  // namespace
-
-void run_nibbles(const plan::Target& target, const Addresses& addresses, int index, int count) {
-  if (!target.nests && index > 0) return;
-  const std::int64_t first = floor_div(target.footprint.lo, 2) * 2;
-  const std::int64_t share = round_up(ceil_div(target.footprint.hi - first, count), 2);
-  const Interval range = Interval{0, share}.shifted(first + index * share);
+/// Writes the cells whose offsets are in `range`; all cells if the target's loops do not nest.
+void write_range(const plan::Target& target, const Addresses& addresses, Interval range) {
   for (const plan::Piece& piece : target.pieces) {
     const NibbleMover mover(reinterpret_cast<unsigned char*>(addresses.target(target.buffer)),
                             reinterpret_cast<const unsigned char*>(addresses.source(piece.source)),
@@ -93,6 +90,24 @@ void run_nibbles(const plan::Target& target, const Addresses& addresses, int ind
                                : Interval{0, map::cell_count(piece)};
     move_cells(piece, addresses.shift(piece.window), ranks, mover);
   }
+}
+
+}  // namespace
+
+void run_nibbles(const plan::Target& target, const Addresses& addresses) {
+  // Half a byte at a time is this much slower than a copy.
+  constexpr std::int64_t kCostPerNibble = 8;
+  const std::int64_t cost = size_product(target.cells, kCostPerNibble);
+  if (cost == 0) return;
+  // Threads get ranges of whole bytes, so that no two write the same one.
+  const std::int64_t first = floor_div(target.footprint.lo, 2) * 2;
+  const auto offset_at = [&](std::int64_t spent) {
+    const __int128 offset = __int128{target.footprint.hi - first} * spent / cost;
+    return first + round_up(static_cast<std::int64_t>(offset), 2);
+  };
+  runtime::share_out(cost, target.nests ? runtime::threads_for(cost) : 1, [&](Interval costs) {
+    write_range(target, addresses, {offset_at(costs.lo), offset_at(costs.hi)});
+  });
 }
 
 }  // namespace restride::cpu

@@ -109,6 +109,14 @@ struct Group {
   std::int64_t end_cost() const { return first_cost + blocks * block_cost; }
 };
 
+/// Of `blocks` that cost the same and follow each other from cost 0, those that begin in `costs`.
+inline Interval blocks_in(Interval costs, std::int64_t block_cost, std::int64_t blocks) {
+  const auto blocks_before = [&](std::int64_t cost) {
+    return cost <= 0 ? 0 : cost >= blocks * block_cost ? blocks : ceil_div(cost, block_cost);
+  };
+  return {blocks_before(costs.lo), blocks_before(costs.hi)};
+}
+
 /// For telling people how a piece is moved.
 enum Family : std::uint8_t {
   kTranspose = 1,
@@ -134,7 +142,7 @@ struct Schedule {
 
   /// Whether the outputs bypass the caches where they can.
   bool streams = false;
-  /// What each thread needs on its stack.
+  /// What each thread needs of its runtime::Scratch.
   std::int64_t scratch_bytes = 0;
   std::int64_t staging_bytes = 0;
   /// For each piece, the Family bits of its kernels.

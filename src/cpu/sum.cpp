@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "cpu/schedule.h"
-#include "cpu/share.h"
+#include "runtime/scratch.h"
+#include "runtime/threads.h"
 
 namespace restride::cpu {
 namespace {
@@ -71,17 +72,18 @@ Sum::Sum(const plan::Target& target) : target_(target), cost_per_cell_(cost_per_
 void Sum::run(const Addresses& addresses) const {
   const std::int64_t cost = target_.cells * cost_per_cell_;
   const std::int64_t block_cost = block_cells_ * cost_per_cell_;
-  share_out(cost, threads_for(cost), [&](Interval costs) {
+  runtime::share_out(cost, runtime::threads_for(cost), [&](Interval costs) {
+    const runtime::Scratch scratch;
     const Interval blocks = blocks_in(costs, block_cost, ceil_div(target_.cells, block_cells_));
     for (std::int64_t block = blocks.lo; block < blocks.hi; ++block) {
       const std::int64_t first = block * block_cells_;
-      run_block(addresses, {first, std::min(first + block_cells_, target_.cells)});
+      run_block(addresses, {first, std::min(first + block_cells_, target_.cells)}, scratch.data());
     }
   });
 }
 
-void Sum::run_block(const Addresses& addresses, Interval cells) const {
-  alignas(kCacheLineBytes) char scratch[2][kBlockBytes];
+void Sum::run_block(const Addresses& addresses, Interval cells, char* memory) const {
+  char* const scratch[] = {memory, memory + kBlockBytes};
   const std::int64_t total_bytes = target_.sum_dtype.size();
   const Interval block = {cells.lo * total_bytes, cells.hi * total_bytes};
   char* const dst =

@@ -16,7 +16,7 @@ class Sum {
  public:
   explicit Sum(const plan::Target& target);
 
-  /// Starts its own threads, so it is called outside any parallel region. Allocates nothing.
+  /// Shares the work among threads by itself. Allocates nothing.
   void run(const Addresses& addresses) const;
 
  private:
@@ -26,7 +26,7 @@ class Sum {
     std::optional<SumTerm> signs;
   };
 
-  void run_block(const Addresses& addresses, Interval cells) const;
+  void run_block(const Addresses& addresses, Interval cells, char* memory) const;
 
   const plan::Target& target_;
   std::vector<SumTerm> pieces_;

@@ -18,7 +18,7 @@ constexpr std::int64_t kTileBytes = 16 << 10;
 /// on 16 MiB of float32: 70% of a copy's speed, against 40% with the smaller one.
 constexpr std::int64_t kWideTileBytes = 32 << 10;
 constexpr std::int64_t kWideTileAspect = 4;
-/// With its repeats, or with the fewest periods that fill its lines. The stack bounds it.
+/// With its repeats, or with the fewest periods that fill its lines. Scratch memory bounds it.
 constexpr std::int64_t kMaxTileBytes = 64 << 10;
 /// Longer runs waste little of the lines at their ends, in whatever order they are read.
 constexpr std::int64_t kMaxTiledRunBytes = 512;

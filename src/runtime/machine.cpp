@@ -1,40 +1,17 @@
 #include "runtime/machine.h"
 
+#include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
-#include <limits>
 #include <string>
 
-#include "core/arithmetic.h"
+#include "runtime/control_groups.h"
 
 namespace restride::runtime {
 namespace {
-
-constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
-
-/// The positive number that a file starts with. Control groups write "max" or -1 for no limit.
-std::int64_t read_limit(const std::string& path) {
-  std::int64_t number = 0;
-  return std::ifstream(path) >> number && number > 0 ? number : kUnlimited;
-}
-
-/// The least of `limit(folder)` over the process's version 2 control group and its ancestors.
-template <class Limit>
-std::int64_t least_in_hierarchy(Limit limit) {
-  std::ifstream groups("/proc/self/cgroup");
-  std::string path;
-  for (std::string line; std::getline(groups, line);) {
-    if (line.starts_with("0::/")) path = line.substr(3);
-  }
-  std::int64_t least = limit("/sys/fs/cgroup");
-  for (; path.size() > 1; path.erase(path.rfind('/'))) {
-    least = std::min(least, limit("/sys/fs/cgroup" + path));
-  }
-  return least;
-}
 
 Isa best_isa() {
 #if defined(__x86_64__)
@@ -61,27 +38,29 @@ Isa chosen_isa() {
   return isa;
 }
 
-std::int64_t quota_cores() {
-  const std::int64_t version_1 = read_limit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  if (version_1 != kUnlimited) {
-    return ceil_div(version_1, read_limit("/sys/fs/cgroup/cpu/cpu.cfs_period_us"));
-  }
-  return least_in_hierarchy([](const std::string& folder) {
-    std::int64_t quota = 0;
-    std::int64_t period = 0;
-    std::ifstream(folder + "/cpu.max") >> quota >> period;
-    return quota > 0 && period > 0 ? ceil_div(quota, period) : kUnlimited;
-  });
+std::int64_t usable_memory_bytes() {
+  static const std::int64_t bytes =
+      std::min(std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE), memory_limit_bytes());
+  return bytes;
 }
 
-std::int64_t usable_memory_bytes() {
-  static const std::int64_t bytes = std::min({
-      std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE),
-      read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
-      least_in_hierarchy(
-          [](const std::string& folder) { return read_limit(folder + "/memory.max"); }),
-  });
-  return bytes;
+std::int64_t address_space_limit() {
+  rlim_t least = kUnlimited;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit = {}; getrlimit(resource, &limit) == 0)
+      least = std::min(least, limit.rlim_cur);
+  }
+  return static_cast<std::int64_t>(least);
+}
+
+std::int64_t mapped_bytes() {
+  // A stream would allocate, and this is asked when memory is short.
+  char pages[32] = {};
+  const int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  const bool was_read = read(file, pages, sizeof pages - 1) > 0;
+  close(file);
+  return was_read ? std::strtoll(pages, nullptr, 10) * sysconf(_SC_PAGESIZE) : 0;
 }
 
 std::int64_t last_level_cache_bytes() {

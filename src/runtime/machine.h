@@ -14,11 +14,14 @@ std::string_view isa_name(Isa isa);
 /// The best that the CPU runs, or the one that RESTRIDE_ISA names if the CPU runs that.
 Isa chosen_isa();
 
-/// How many cores' worth of time the process's control group allows it.
-std::int64_t quota_cores();
-
 /// Physical memory, capped by the control group's limit.
 std::int64_t usable_memory_bytes();
+
+/// What `ulimit -v` and `ulimit -d` allow the process to map at this moment, or kUnlimited.
+std::int64_t address_space_limit();
+
+/// How much address space the process takes now.
+std::int64_t mapped_bytes();
 
 /// The size of the first core's outermost cache.
 std::int64_t last_level_cache_bytes();

@@ -3,9 +3,9 @@
 
 #include "api/plan_state.h"
 #include "cpu/divide.h"
-#include "cpu/share.h"
 #include "helpers.h"
 #include "runtime/machine.h"
+#include "runtime/threads.h"
 #include "support/random_case.h"
 
 // Schedules of large plans, which are made but not run.
@@ -38,27 +38,6 @@ TEST(Schedule, BlocksAreFineEnoughFor64Threads) {
   }
 }
 
-TEST(Schedule, TasksTileTheCostOnAnyNumberOfThreads) {
-  for (const int threads : {1, 2, 7, 64}) {
-    for (const std::int64_t cost : {1 << 20, 1'000'000'007}) {
-      std::mutex mutex;
-      std::vector<Interval> tasks;
-      cpu::share_out(cost, threads, [&](Interval task) {
-        const std::lock_guard lock(mutex);
-        tasks.push_back(task);
-      });
-      std::sort(tasks.begin(), tasks.end(), [](Interval a, Interval b) { return a.lo < b.lo; });
-      ASSERT_GE(std::ssize(tasks), threads);
-      for (std::int64_t i = 0; i < std::ssize(tasks); ++i) {
-        EXPECT_EQ(tasks[i].lo, i * tasks[0].size());
-        EXPECT_EQ(tasks[i].size(), tasks[0].size());
-      }
-      EXPECT_GE(tasks.back().hi, cost);
-      EXPECT_LT(tasks.back().lo, cost);
-    }
-  }
-}
-
 TEST(Schedule, DoesNotGrowWithTheData) {
   const auto moves = [](std::int64_t side) {
     const Value x(Layout(DType::kFloat32, {side, side, side}));
@@ -75,34 +54,34 @@ TEST(Schedule, APadsPiecesCountTheirSourceOnce) {
   EXPECT_TRUE(schedule_of(Plan({x}, {tile(x, {1, 3})})).streams);
 }
 
-void expect_little_stack(const Plan& plan) {
+void expect_little_scratch(const Plan& plan) {
   const cpu::Schedule schedule = schedule_of(plan);
   EXPECT_LE(schedule.scratch_bytes + schedule.staging_bytes, 240 << 10) << plan.describe();
 }
 
-TEST(KernelSchedule, TilesOfManyPartsNeedLittleStack) {
+TEST(KernelSchedule, TilesOfManyPartsNeedLittleScratch) {
   std::vector<Value> inputs;
   std::vector<Value> pairs;
   for (int i = 0; i < 64; ++i) {
     inputs.emplace_back(Layout(DType::kUInt8, {80, 3, 256}, {1, 80, 240}));
     if (i % 2 == 1) pairs.push_back(stack({inputs[i - 1], inputs[i]}, -1));
   }
-  expect_little_stack(Plan(inputs, {concat(pairs, 2)}));
-  expect_little_stack(Plan(inputs, {astype(concat(pairs, 2), DType::kBool)}));
+  expect_little_scratch(Plan(inputs, {concat(pairs, 2)}));
+  expect_little_scratch(Plan(inputs, {astype(concat(pairs, 2), DType::kBool)}));
 }
 
-TEST(KernelSchedule, PaddedMatricesNeedLittleStack) {
+TEST(KernelSchedule, PaddedMatricesNeedLittleScratch) {
   for (std::int64_t rows = 2; rows < 16; ++rows) {
     const std::int64_t columns = 40900 / rows;
     const Value x(Layout(DType::kUInt8, {rows, columns}));
     const Layout gapped(DType::kUInt8, {columns, rows}, {rows + 3, 1});
-    expect_little_stack(Plan({x}, {transpose(x, {1, 0})}, {.output_layouts = {gapped}}));
+    expect_little_scratch(Plan({x}, {transpose(x, {1, 0})}, {.output_layouts = {gapped}}));
   }
 }
 
-TEST(KernelSchedule, RandomPlansNeedLittleStack) {
+TEST(KernelSchedule, RandomPlansNeedLittleScratch) {
   for (const std::uint64_t seed : seeds(60)) {
-    expect_little_stack(make_plan(
+    expect_little_scratch(make_plan(
         random_case(seed, {.max_operators = 3, .max_bytes = 200 << 10, .large_percent = 100})));
   }
 }

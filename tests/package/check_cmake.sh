@@ -16,3 +16,21 @@ cmake --build "$scratch/build"
 nm --dynamic --defined-only --demangle --just-symbols "$scratch"/prefix/lib*/librestride.so |
   sed -E 's/(\[abi:\w+\])?\(.*//' | LC_ALL=C sort -u | diff "$root/tests/package/exports.txt" -
 echo "The CMake package works, and exports only the public API."
+
+# A C++ project with no build type fetches the source.
+cmake -S "$scratch" -B "$scratch/fetched" -G Ninja -DRESTRIDE_SOURCE="$root" \
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+commands=$scratch/fetched/compile_commands.json
+grep -q -- '-O3 .*kernels/rows.cpp' "$commands"
+if grep -q -- '\.cu"\|-O3 .*rotate_half.cpp' "$commands"; then
+  echo "A fetched restride compiles CUDA, or changes the flags of its user." >&2
+  exit 1
+fi
+
+if command -v nvcc >/dev/null; then
+  # /bin/false stands for a host compiler that nvcc rejects.
+  CUDAHOSTCXX=/bin/false cmake -S "$root" -B "$scratch/no-cuda" -G Ninja -DRESTRIDE_CUDA=AUTO \
+    >"$scratch/log" 2>&1
+  grep -q "built without CUDA" "$scratch/log"
+fi
+echo "It can be fetched, and a failing nvcc leaves a CPU build."

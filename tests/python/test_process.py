@@ -60,6 +60,164 @@ def test_a_forked_child_finishes_after_a_threaded_call():
     """)
 
 
+# An OpenMP region of another library, with no compiler needed to make one.
+OPENMP = """
+        import ctypes, os, signal, time, numpy as np, restride as rs
+
+        gomp = ctypes.CDLL("libgomp.so.1")
+
+        def region(threads):
+            gomp.GOMP_parallel(ctypes.CDLL(None).sched_yield, None, threads, 0)
+"""
+
+IN_A_CHILD = """
+        def finishes_in_a_child(work):
+            if os.fork() == 0:
+                signal.alarm(60)
+                work()
+                os._exit(0)
+            return os.wait()[1] == 0
+"""
+
+
+def test_a_forked_child_can_use_another_librarys_openmp():
+    run_python(f"""{OPENMP}{IN_A_CHILD}
+        rs.set_num_threads(2)
+        rs.concat([np.ones(1 << 20)] * 2)
+        assert finishes_in_a_child(lambda: region(2))
+    """)
+
+
+def test_a_forked_child_can_use_pytorchs_threads_if_the_parent_did_not():
+    run_python(f"""
+        import os, signal, numpy as np, restride as rs, torch
+        {IN_A_CHILD}
+        torch.set_num_threads(2)
+        x = torch.from_numpy(np.ones(1 << 20))
+        rs.concat([x, x])
+        assert finishes_in_a_child(x.neg)
+    """)
+
+
+def test_a_child_that_imports_restride_never_enters_its_parents_team():
+    run_python(f"""
+        import os, signal, torch
+        {IN_A_CHILD}
+        def work():
+            import restride as rs
+
+            rs.set_num_threads(2)
+            assert rs.neg(x)[0] == -1
+
+        torch.set_num_threads(2)
+        x = torch.ones(1 << 20)
+        assert finishes_in_a_child(work)
+    """)
+
+
+def test_taking_turns_with_a_larger_openmp_team_starts_no_threads():
+    run_python(f"""{OPENMP}
+        rs.set_num_threads(2)
+        x, seen = np.ones(1 << 20), []
+        for _ in range(50):
+            region(4)
+            rs.neg(x)
+            seen.append(set(os.listdir("/proc/self/task")))
+        assert set.union(*seen) == seen[0]
+    """)
+
+
+def test_pytorchs_team_is_shared_and_its_count_is_followed():
+    run_python("""
+        import os, numpy as np, restride as rs, torch
+
+        def threads():
+            return set(os.listdir("/proc/self/task"))
+
+        x, default = np.ones(1 << 20), rs.get_num_threads()
+        torch.set_num_threads(1)
+        rs.neg(x)
+        assert rs.get_num_threads() == 1
+        torch.set_num_threads(default)
+        assert rs.get_num_threads() == default
+
+        torch.set_num_threads(4)
+        rs.set_num_threads(2)
+        torch.ones(1 << 20).neg()
+        before = threads()
+        rs.neg(x)
+        assert threads() == before
+    """)
+
+
+def limit_address_space(spare_mebibytes):
+    return f"""
+        with open("/proc/self/statm") as statm:
+            used = int(statm.read().split()[0]) * os.sysconf("SC_PAGESIZE")
+        resource.setrlimit(resource.RLIMIT_AS, (used + ({spare_mebibytes} << 20),) * 2)
+    """
+
+
+@pytest.mark.parametrize("host", ["pass", "import torch; torch.set_num_threads(64)"])
+def test_a_thread_that_cannot_start_means_fewer_threads(host):
+    run_python(f"""
+        import os, resource, numpy as np, restride as rs
+
+        {host}
+        rs.set_num_threads(64)
+        x = np.arange(9 << 17)
+        {limit_address_space(24)}
+        y = rs.concat([x, x])
+        assert y[-1] == y[len(x) - 1] == x[-1]
+    """)
+
+
+def test_freed_results_do_not_use_up_a_limit_on_address_space():
+    run_python(f"""
+        import os, resource, numpy as np, restride as rs
+
+        x = np.ones(1 << 20)
+        early = [rs.neg(x) for _ in range(4)]
+        {limit_address_space(200)}
+        late = [rs.neg(x) for _ in range(16)]
+        del early, late
+        np.ones(210 << 17)
+    """)
+
+
+def test_a_growing_array_leaves_little_in_the_cache():
+    run_python("""
+        import resource, numpy as np, restride as rs
+
+        def peak_mebibytes():
+            with open("/proc/self/status") as status:
+                return next(int(s.split()[1]) for s in status if s.startswith("VmHWM")) >> 10
+
+        x = part = np.ones(1 << 17)
+        before = peak_mebibytes()
+        for _ in range(150):
+            x = rs.concat([x, part])
+        assert peak_mebibytes() - before < 2.5 * 151
+    """)
+
+
+def test_a_small_stack_is_enough():
+    run_python("""
+        import threading, numpy as np, restride as rs
+
+        def work():
+            right.append(np.array_equal(rs.astype(rs.transpose(x), "f8"), x.T))
+            right.append(np.array_equal(rs.fuse(lambda x: x[:, ::2].T.astype("i2"))(x), x[:, ::2].T))
+
+        x, right = np.arange(1 << 22, dtype="f4").reshape(2048, -1) % 999, []
+        threading.stack_size(128 << 10)
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+        assert right == [True, True]
+    """)
+
+
 def test_under_a_memory_cap_the_cache_is_emptied_before_a_memory_error():
     run_python("""
         import os, resource, numpy as np, restride as rs
@@ -189,7 +347,15 @@ def test_memory_and_reference_counts_stay_flat_on_changing_shapes(library, calls
 
 
 def test_binding_openmps_threads_keeps_their_number(monkeypatch):
-    code = "import restride as rs; print(rs.get_num_threads())"
+    code = "import ctypes, restride as rs; ctypes.CDLL('libgomp.so.1'); print(rs.get_num_threads())"
     unbound = run_python(code)
     monkeypatch.setenv("OMP_PROC_BIND", "true")
     assert run_python(code) == unbound
+
+
+def test_the_environment_sets_the_default_number_of_threads(monkeypatch):
+    code = "import restride as rs; print(rs.get_num_threads())"
+    monkeypatch.setenv("OMP_NUM_THREADS", "1,4")
+    assert run_python(code) == "1\n"
+    monkeypatch.setenv("RESTRIDE_NUM_THREADS", "5")
+    assert run_python(code) == "5\n"

@@ -1,16 +1,25 @@
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
+#include <condition_variable>
 #include <csignal>
+#include <filesystem>
+#include <fstream>
 #include <functional>
+#include <map>
+#include <mutex>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "api/front_end.h"
 #include "helpers.h"
+#include "runtime/control_groups.h"
+#include "runtime/delays.h"
 #include "runtime/threads.h"
 #include "support/random_case.h"
 #include "support/reference.h"
@@ -27,18 +36,80 @@ bool large_flip_works() {
   return difference(reference::flip(x, {0}), flipped).empty();
 }
 
-TEST(Threads, ParallelForUsesAThreadPerIndex) {
-  std::array<std::thread::id, 3> ids;
-  runtime::parallel_for(3, [&](int index, int) { ids[index] = std::this_thread::get_id(); });
-  EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), 3U);
-  EXPECT_EQ(std::count(ids.begin(), ids.end(), std::thread::id()), 0);
+/// The threads that work on a job whose tasks all wait until `wanted` threads have come, or a
+/// while.
+std::size_t threads_that_come(int wanted) {
+  std::mutex mutex;
+  std::condition_variable arrival;
+  std::set<std::thread::id> ids;
+  runtime::share_out(kLargeBytes, wanted, [&](Interval) {
+    std::unique_lock lock(mutex);
+    ids.insert(std::this_thread::get_id());
+    arrival.notify_all();
+    arrival.wait_for(lock, std::chrono::milliseconds(20),
+                     [&] { return std::ssize(ids) == wanted; });
+  });
+  return ids.size();
 }
 
-TEST(Threads, NestedCallsRunSerially) {
-  std::atomic<int> calls = 0;
-  runtime::parallel_for(
-      2, [&](int, int) { runtime::parallel_for(2, [&](int, int count) { calls += count; }); });
-  EXPECT_EQ(calls, 2);
+/// On a busy machine the workers rest now and then, so one attempt proves nothing.
+bool eventually(const std::function<bool()>& attempt) {
+  for (int i = 0; i < 200; ++i) {
+    if (attempt()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  return false;
+}
+
+/// How often each unit of cost is handed out, which must be once.
+void expect_exact_cover(std::int64_t cost, int threads) {
+  std::mutex mutex;
+  std::map<std::int64_t, std::int64_t> ranges;
+  runtime::share_out(cost, threads, [&](Interval costs) {
+    const std::lock_guard lock(mutex);
+    EXPECT_TRUE(ranges.emplace(costs.lo, costs.hi).second);
+  });
+  std::int64_t end = 0;
+  for (const auto& [lo, hi] : ranges) EXPECT_EQ(std::exchange(end, hi), lo);
+  EXPECT_EQ(end, cost);
+}
+
+/// The exit status of a forked child that runs `works`: 0 if that returns true.
+int status_of_child(const std::function<bool()>& works) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(300);  // Turns a hang into a failure.
+    _exit(works() ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+TEST(Threads, AsManyComeAsAreWanted) {
+  EXPECT_TRUE(eventually([] { return threads_that_come(3) == 3; }));
+}
+
+TEST(Threads, TasksTileTheWork) {
+  for (const int threads : {1, 2, 3, 70}) {
+    for (const std::int64_t cost : {1, 5, 1 << 20, (1 << 30) + 7})
+      expect_exact_cover(cost, threads);
+  }
+}
+
+TEST(Threads, ATaskMayShareOutWorkItself) {
+  runtime::share_out(kLargeBytes, 2, [](Interval) { expect_exact_cover(kLargeBytes, 2); });
+}
+
+TEST(Threads, AHelperRestsAfterRepeatedDelaysButNotAfterOne) {
+  using std::chrono::milliseconds;
+  const runtime::Clock::time_point now = runtime::Clock::now();
+  runtime::Delays delays;
+  delays.note(milliseconds(4), now);
+  EXPECT_FALSE(delays.is_resting(now));
+  delays.note(milliseconds(4), now + milliseconds(8));
+  EXPECT_TRUE(delays.is_resting(now + milliseconds(8)));
+  EXPECT_FALSE(delays.is_resting(now + milliseconds(100)));
 }
 
 std::atomic<bool> another_thread_wrote = false;
@@ -72,7 +143,7 @@ TEST(Threads, ALargeCallUsesAsManyAsAreSet) {
 
   const ThreadCount two(2);
   EXPECT_EQ(get_num_threads(), 2);
-  EXPECT_TRUE(copy_uses_another_thread());
+  EXPECT_TRUE(eventually(copy_uses_another_thread));
 }
 
 TEST(Threads, MoreThanThereAreCoresGiveTheSameResult) {
@@ -80,19 +151,55 @@ TEST(Threads, MoreThanThereAreCoresGiveTheSameResult) {
   EXPECT_TRUE(large_flip_works());
 }
 
-TEST(Threads, AForkedChildFinishes) {
+TEST(Threads, AForkedChildHasOneUntilItAsksForMore) {
   const ThreadCount two(2);
   ASSERT_TRUE(large_flip_works());
-  const pid_t child = fork();
-  ASSERT_NE(child, -1);
-  if (child == 0) {
-    alarm(300);  // Turns a hang into a failure.
-    _exit(large_flip_works() ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  EXPECT_EQ(status_of_child([] { return get_num_threads() == 1 && large_flip_works(); }), 0);
+  EXPECT_EQ(status_of_child([] {
+              set_num_threads(2);
+              return eventually(copy_uses_another_thread);
+            }),
+            0);
 }
+
+// Sanitizers make frames several times larger.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+void on_a_stack_of_128_kib(std::function<void()> body) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, 128 << 10), 0);
+  const auto run = [](void* function) -> void* {
+    (*static_cast<std::function<void()>*>(function))();
+    return nullptr;
+  };
+  pthread_t thread;
+  ASSERT_EQ(pthread_create(&thread, &attributes, run, &body), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+}
+
+TEST(Threads, ASmallStackIsEnough) {
+  on_a_stack_of_128_kib([] {
+    for (const std::uint64_t seed : seeds(40)) {
+      const Case test_case =
+          random_case(seed, {.max_operators = 3, .max_bytes = 200 << 10, .large_percent = 100});
+      EXPECT_EQ(check(test_case, runner_of(make_plan(test_case))), "") << test_case.description;
+    }
+  });
+}
+
+TEST(Threads, DISABLED_ASmallStackIsEnoughForTheMostPasses) {
+  on_a_stack_of_128_kib([] {
+    const Tensor x = iota({4});
+    const Tensor y = evaluate(x, [](Value value) {
+      // Seven casts fill a pass.
+      for (int i = 0; i < 7 * 127; ++i) value = astype(astype(value, DType::kInt32), DType::kInt64);
+      return value;
+    });
+    EXPECT_EQ(difference(x, y), "");
+  });
+}
+#endif
 
 bool is_mapped(void* page) { return msync(page, 1, MS_ASYNC) == 0; }
 
@@ -121,8 +228,68 @@ TEST(BlockCache, DropsTheOldestPastItsLimit) {
   set_cache_limit(std::int64_t{1} << 30);
 }
 
-// The Concurrency suite is also what ThreadSanitizer runs. It reports false races inside libgomp,
-// so these tests leave the library's own thread count alone.
+TEST(BlockCache, DropsABlockThatIsNotAskedForAgain) {
+  void* unwanted = front_end::allocate("test", kLargeBytes);
+  void* wanted = front_end::allocate("test", kLargeBytes / 8);
+  front_end::deallocate(unwanted, kLargeBytes);
+  for (int i = 0; i < 1100; ++i) {
+    front_end::deallocate(wanted, kLargeBytes / 8);
+    ASSERT_EQ(front_end::allocate("test", kLargeBytes / 8), wanted);
+  }
+  EXPECT_FALSE(is_mapped(unwanted));
+  front_end::deallocate(wanted, kLargeBytes / 8);
+}
+
+/// A folder that stands in for the root of the file system.
+class FakeRoot {
+ public:
+  explicit FakeRoot(const std::map<std::string, std::string>& files) {
+    for (const auto& [name, text] : files) {
+      std::filesystem::create_directories(std::filesystem::path(path + name).parent_path());
+      std::ofstream(path + name) << text;
+    }
+  }
+  FakeRoot(const FakeRoot&) = delete;
+  FakeRoot& operator=(const FakeRoot&) = delete;
+  ~FakeRoot() { std::filesystem::remove_all(path); }
+
+  const std::string path = testing::TempDir() + "restride_root_" + std::to_string(getpid());
+};
+
+TEST(ControlGroups, LimitsOfVersion1CountAtAnyDepth) {
+  const FakeRoot root({
+      {"/proc/self/cgroup", "5:memory:/slurm/job/step\n4:cpu,cpuacct:/slurm/job/step\n0::/\n"},
+      {"/proc/self/mountinfo",
+       "3 2 0:3 / /cg/cpu,cpuacct rw shared:1 - cgroup cgroup rw,cpu,cpuacct\n"
+       "4 2 0:4 / /cg/cpuset rw - cgroup cgroup rw,cpuset\n"
+       "5 2 0:5 / /cg/memory rw - cgroup cgroup rw,memory\n"},
+      {"/cg/cpu,cpuacct/slurm/job/step/cpu.cfs_quota_us", "-1"},
+      {"/cg/cpu,cpuacct/slurm/job/step/cpu.cfs_period_us", "100000"},
+      {"/cg/cpu,cpuacct/slurm/job/cpu.cfs_quota_us", "250000"},
+      {"/cg/cpu,cpuacct/slurm/job/cpu.cfs_period_us", "100000"},
+      {"/cg/memory/memory.limit_in_bytes", "9223372036854771712"},
+      {"/cg/memory/slurm/job/memory.limit_in_bytes", "8000"},
+      {"/cg/memory/slurm/job/step/memory.limit_in_bytes", "5000"},
+  });
+  EXPECT_EQ(runtime::quota_cores(root.path), 3);
+  EXPECT_EQ(runtime::memory_limit_bytes(root.path), 5000);
+}
+
+TEST(ControlGroups, AContainerMountsItsOwnPartOfVersion2) {
+  const FakeRoot root({
+      {"/proc/self/cgroup", "0::/pods/a/work\n"},
+      {"/proc/self/mountinfo", "3 2 0:3 /pods/a /cg rw - cgroup2 cgroup2 rw\n"},
+      {"/cg/cpu.max", "400000 100000"},
+      {"/cg/memory.max", "max"},
+      {"/cg/work/cpu.max", "max 100000"},
+      {"/cg/work/memory.max", "7000"},
+  });
+  EXPECT_EQ(runtime::quota_cores(root.path), 4);
+  EXPECT_EQ(runtime::memory_limit_bytes(root.path), 7000);
+  EXPECT_EQ(runtime::quota_cores(root.path + "/nowhere"), runtime::kUnlimited);
+}
+
+// The Concurrency suite is also what ThreadSanitizer runs.
 
 void on_four_threads(const std::function<void(int)>& body) {
   std::array<std::jthread, 4> threads;
@@ -152,6 +319,14 @@ TEST(Concurrency, ThreadsShareThePlansOfOneShotCalls) {
       ASSERT_EQ(out[0], cells - 1);
       ASSERT_EQ(out[cells - 1], 0);
     }
+  });
+}
+
+TEST(Concurrency, CallersShareTheWorkers) {
+  const ThreadCount three(3);
+  on_four_threads([](int) {
+    for (int i = 0; i < 200; ++i) expect_exact_cover(kLargeBytes, 3);
+    EXPECT_TRUE(large_flip_works());
   });
 }
 

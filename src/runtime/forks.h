@@ -1,0 +1,11 @@
+#pragma once
+
+namespace restride::runtime {
+
+/// Whether the process is known to have been forked, and has not called exec since.
+bool is_forked_child();
+
+/// Also true where the system cannot tell of a fork that came before this library was loaded.
+bool may_be_forked_child();
+
+}  // namespace restride::runtime
