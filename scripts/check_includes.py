@@ -16,6 +16,7 @@ ALLOWED = {
     "include/restride": PUBLIC,
     "src/core": CORE,
     "src/map": MAP,
+    "src/grad": (*MAP, "grad/"),
     "src/ops": (*MAP, "ops/"),
     "src/plan": PLAN,
     "src/runtime": RUNTIME,
@@ -26,7 +27,7 @@ ALLOWED = {
     "src/cpu": (*PLAN, *RUNTIME, "cpu/"),
     "src/cuda": (*PLAN, "cuda/"),
     "src/ascend": (*PLAN, "ascend/"),
-    "src/api": (*PLAN, *RUNTIME, "ops/", "cpu/", "cuda/", "ascend/", "api/"),
+    "src/api": (*PLAN, *RUNTIME, "grad/", "ops/", "cpu/", "cuda/", "ascend/", "api/"),
     "python/src": (*PUBLIC, "api/front_end.h"),
     "examples": PUBLIC,
     # The reference must share no code with what it judges.

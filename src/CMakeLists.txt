@@ -15,11 +15,11 @@ add_library(restride_objects OBJECT
   ascend/share_loads.cpp
   ascend/tasks.cpp
   ascend/vector_program.cpp
+  core/cell_ops.cpp
   core/constant.cpp
   core/dtype.cpp
   core/fail.cpp
   core/layout.cpp
-  core/steps.cpp
   cpu/backend.cpp
   cpu/block_builder.cpp
   cpu/clusters.cpp
@@ -41,16 +41,16 @@ add_library(restride_objects OBJECT
   cpu/tiles.cpp
   cpu/work.cpp
   cpu/zips.cpp
-  map/adjoint.cpp
+  grad/adjoint.cpp
+  grad/gaps.cpp
+  grad/link.cpp
+  grad/sum.cpp
+  grad/tangent.cpp
   map/cut.cpp
-  map/gaps.cpp
-  map/link.cpp
   map/loops.cpp
   map/map.cpp
   map/place.cpp
   map/strides.cpp
-  map/sum.cpp
-  map/tangent.cpp
   ops/dynamic_slice.cpp
   ops/elementwise.cpp
   ops/join.cpp

@@ -7,9 +7,9 @@
 #include "api/front_end.h"
 #include "core/fail.h"
 #include "core/layout.h"
-#include "map/adjoint.h"
-#include "map/sum.h"
-#include "map/tangent.h"
+#include "grad/adjoint.h"
+#include "grad/sum.h"
+#include "grad/tangent.h"
 #include "ops/operand.h"
 
 namespace restride::front_end {
@@ -42,12 +42,12 @@ using SourceSet = std::unordered_set<const map::Source*>;
 /// Adds `source` and all that it is computed from.
 void collect(const map::SourcePtr& source, SourceSet& found) {
   if (!source || !found.insert(source.get()).second) return;
-  if (const auto* window = std::get_if<map::Window>(&source->content)) {
-    collect(window->base, found);
-    for (const map::Shift& shift : window->shifts) collect(shift.starts, found);
-  } else if (const auto* stage = std::get_if<map::Stage>(&source->content)) {
-    for (const map::Piece& piece : stage->map.pieces) collect(piece.source, found);
-    for (const map::Addend& addend : stage->addends) {
+  if (const auto* shifted = std::get_if<map::Shifted>(&source->content)) {
+    collect(shifted->base, found);
+    for (const map::Shift& shift : shifted->shifts) collect(shift.starts, found);
+  } else if (const auto* temporary = std::get_if<map::Temporary>(&source->content)) {
+    for (const map::Piece& piece : temporary->map.pieces) collect(piece.source, found);
+    for (const map::Addend& addend : temporary->addends) {
       collect(addend.source, found);
       collect(addend.signs, found);
     }
@@ -55,7 +55,7 @@ void collect(const map::SourcePtr& source, SourceSet& found) {
 }
 
 void check_wanted(std::string_view op, std::size_t index, const Layout& layout) {
-  if (!map::is_differentiable(layout.dtype)) {
+  if (!grad::is_differentiable(layout.dtype)) {
     fail(ErrorKind::kType, op, "input ", index, " has dtype ", layout.dtype,
          ", which has no gradient");
   }
@@ -98,7 +98,7 @@ Derivative::Derivative(std::string_view op, Span<Value> inputs, Span<Value> outp
       inputs_(inputs.begin(), inputs.end()),
       outputs_(outputs.begin(), outputs.end()) {
   const auto add_variable = [&](std::size_t input, bool magnitude) {
-    const map::Variable variable = {source_of(inputs[input]), magnitude};
+    const grad::Variable variable = {source_of(inputs[input]), magnitude};
     const Layout layout = retyped(layout_of(variable.source), variable.dtype());
     variables_.push_back({input, magnitude, layout});
     return source_of(variable_tangents_.emplace_back(layout));
@@ -110,7 +110,7 @@ Derivative::Derivative(std::string_view op, Span<Value> inputs, Span<Value> outp
     add_variable(input, false);
   }
 
-  map::Tangents tangents([&](const map::Variable& variable) -> map::SourcePtr {
+  grad::Tangents tangents([&](const grad::Variable& variable) -> map::SourcePtr {
     const auto found = variable_of_input.find(variable.source);
     if (found == variable_of_input.end()) return nullptr;
     return variable.magnitude ? add_variable(variables_[found->second].input, true)
@@ -119,13 +119,13 @@ Derivative::Derivative(std::string_view op, Span<Value> inputs, Span<Value> outp
   SourceSet read;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const map::Map& output = ops::map_of(outputs[i]);
-    if (!map::is_differentiable(output.dtype)) continue;
+    if (!grad::is_differentiable(output.dtype)) continue;
     std::optional<map::Map> tangent = tangents.of_map(output);
     if (!tangent) {
       tangent = {output.dtype, output.shape, {}};
-      const map::SourcePtr zero = map::zero_source(output.dtype);
+      const map::SourcePtr zero = grad::zero_source(output.dtype);
       for (const map::Piece& piece : output.pieces) {
-        tangent->pieces.push_back(map::filled(piece, zero));
+        tangent->pieces.push_back(grad::filled(piece, zero));
       }
     }
     for (const map::Piece& piece : tangent->pieces) collect(piece.source, read);
@@ -143,7 +143,7 @@ Plan Derivative::backward(Span<std::optional<Layout>> gradients) const {
          results_.size(), " results");
   }
   std::vector<Value> given;
-  std::vector<map::Seed> seeds;
+  std::vector<grad::Seed> seeds;
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     const std::optional<Layout>& gradient = gradients[i];
     if (!gradient) continue;
@@ -156,17 +156,17 @@ Plan Derivative::backward(Span<std::optional<Layout>> gradients) const {
     seeds.push_back({&result, source_of(given.emplace_back(*gradient))});
   }
 
-  std::vector<map::Variable> variables;
+  std::vector<grad::Variable> variables;
   variables.reserve(variables_.size());
   for (const Variable& variable : variables_) {
     variables.push_back({source_of(inputs_[variable.input]), variable.magnitude});
   }
-  const std::vector<map::SourcePtr> stages = map::adjoint(seeds, variables);
+  const std::vector<map::SourcePtr> temporaries = grad::adjoint(seeds, variables);
   std::vector<Value> outputs;
   std::vector<Layout> layouts;
-  for (std::size_t i = 0; i < stages.size(); ++i) {
+  for (std::size_t i = 0; i < temporaries.size(); ++i) {
     layouts.push_back(variables_[i].layout);
-    outputs.push_back(ops::to_value(map::view_map(stages[i], layouts.back())));
+    outputs.push_back(ops::to_value(map::view_map(temporaries[i], layouts.back())));
   }
   return plan_of(std::move(given), outputs, std::move(layouts));
 }

@@ -48,7 +48,7 @@ std::vector<Origin> origins(const Plan& plan, std::size_t output, Span<std::int6
                       : space == plan::Buffer::kConstants ? Origin::kConstant
                                                           : Origin::kWorkspace,
                       piece->source.index, first_piece + (&*piece - pieces.data()),
-                      !piece->steps.empty()});
+                      !piece->cell_ops.empty()});
   }
   return result;
 }

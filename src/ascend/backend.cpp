@@ -76,7 +76,8 @@ void Backend::run(const plan::Bindings& /*bindings*/) const {
 
 std::string Backend::kernel_name(const plan::Piece& piece) const {
   if (piece.source.space == plan::Buffer::kConstants) return "fill";
-  const std::size_t ops = compile_steps(op_, chip_, piece.source_dtype, piece.steps).ops.size();
+  const std::size_t ops =
+      compile_cell_ops(op_, chip_, piece.source_dtype, piece.cell_ops).ops.size();
   return ops == 0 ? "bursts" : to_text("bursts, ", ops, ops == 1 ? " vector op" : " vector ops");
 }
 

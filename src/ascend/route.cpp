@@ -31,8 +31,9 @@ class Router {
       return route;
     }
     route.source_slot = slot_of(piece.source);
-    if (piece.window != plan::Piece::kNoWindow) add_starts(route, program_.windows[piece.window]);
-    route.program = compile_steps(op_, chip_, piece.source_dtype, piece.steps);
+    if (piece.shift_list != plan::Piece::kNoShifts)
+      add_starts(route, program_.shift_lists[piece.shift_list]);
+    route.program = compile_cell_ops(op_, chip_, piece.source_dtype, piece.cell_ops);
     if (is_packed && (piece.src % 2 != 0 || !route.starts.empty())) {
       constexpr unsigned char kOne = 1;
       if (piece.src % 2 != 0) {

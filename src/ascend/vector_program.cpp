@@ -13,7 +13,7 @@ namespace restride::ascend {
 namespace {
 
 /// A step on bytes takes the most: nine ops, for abs.
-static_assert(kMaxVectorOps >= 9 * Steps::kCapacity);
+static_assert(kMaxVectorOps >= 9 * CellOps::kCapacity);
 
 bool is_cast_float(DType dtype) {
   return dtype == DType::kFloat16 || dtype == DType::kBFloat16 || dtype == DType::kFloat32;
@@ -26,16 +26,16 @@ class Compiler {
     become(dtype);
   }
 
-  void add(Step step) {
-    if (step.op == Step::kCast) return cast(step.result);
-    if (step.op == Step::kAbs && is_unsigned_integer(dtype_.kind())) return;
+  void add(CellOp cell_op) {
+    if (cell_op.action == CellOp::kCast) return cast(cell_op.result);
+    if (cell_op.action == CellOp::kAbs && is_unsigned_integer(dtype_.kind())) return;
     const std::int64_t lane_bytes = DType(real_kind(dtype_.kind())).size();
-    if (!can_change_sign(step, lane_bytes)) {
-      fail(ErrorKind::kType, op_, step.op == Step::kNeg ? "neg" : "abs", " of ", dtype_,
+    if (!can_change_sign(cell_op, lane_bytes)) {
+      fail(ErrorKind::kType, op_, cell_op.action == CellOp::kNeg ? "neg" : "abs", " of ", dtype_,
            " is not supported on ", chip_.name);
     }
-    if (lane_bytes == 1) return change_sign_of_bytes(step);
-    change_sign(step, lane_bytes, here());
+    if (lane_bytes == 1) return change_sign_of_bytes(cell_op);
+    change_sign(cell_op, lane_bytes, here());
   }
 
   VectorProgram finish() && { return std::move(program_); }
@@ -56,20 +56,21 @@ class Compiler {
     program_.uses_both_halves |= target != 0;
   }
 
-  bool can_change_sign(Step step, std::int64_t lane_bytes) const {
+  bool can_change_sign(CellOp cell_op, std::int64_t lane_bytes) const {
     const DType::Kind kind = dtype_.kind();
-    if (lane_bytes == 8 && (step.op == Step::kAbs || !chip_.has_64_bit_lanes)) return false;
-    if (is_integer(kind)) return step.op == Step::kNeg || lane_bytes > 1;
-    return is_sign_step(step, kind) && sign_bits(kind) == 0x80;
+    if (lane_bytes == 8 && (cell_op.action == CellOp::kAbs || !chip_.has_64_bit_lanes))
+      return false;
+    if (is_integer(kind)) return cell_op.action == CellOp::kNeg || lane_bytes > 1;
+    return is_sign_op(cell_op, kind) && sign_bits(kind) == 0x80;
   }
 
-  void change_sign(Step step, std::int64_t lane_bytes, std::uint8_t half) {
+  void change_sign(CellOp cell_op, std::int64_t lane_bytes, std::uint8_t half) {
     // An opcode for wider lanes follows the one for 16 bits.
     const auto sized = [&](Opcode for_16_bits) {
       return static_cast<Opcode>(static_cast<int>(for_16_bits) + lane_bytes / 4);
     };
     const bool integer = is_integer(dtype_.kind());
-    if (step.op == Step::kNeg) {
+    if (cell_op.action == CellOp::kNeg) {
       emit(sized(integer ? Opcode::kNegate16 : Opcode::kFlipSign16), half, half);
     } else if (integer) {
       emit(sized(Opcode::kNegate16), half, spare());
@@ -81,12 +82,12 @@ class Compiler {
   }
 
   /// A2 has no 8-bit lanes, so each byte of a 16-bit lane becomes the top of a lane of its own.
-  void change_sign_of_bytes(Step step) {
+  void change_sign_of_bytes(CellOp cell_op) {
     emit(Opcode::kShiftLeft16, here(), spare(), 8);
     emit(Opcode::kShiftRight16, here(), here(), 8);
     emit(Opcode::kShiftLeft16, here(), here(), 8);
-    change_sign(step, 2, here());
-    change_sign(step, 2, spare());
+    change_sign(cell_op, 2, here());
+    change_sign(cell_op, 2, spare());
     emit(Opcode::kShiftRight16, spare(), spare(), 8);
     emit(Opcode::kOr16, spare(), here());
   }
@@ -124,10 +125,10 @@ class Compiler {
 
 }  // namespace
 
-VectorProgram compile_steps(std::string_view op, const Chip& chip, DType dtype,
-                            const Steps& steps) {
+VectorProgram compile_cell_ops(std::string_view op, const Chip& chip, DType dtype,
+                               const CellOps& cell_ops) {
   Compiler compiler(op, chip, dtype);
-  for (const Step step : steps) compiler.add(step);
+  for (const CellOp cell_op : cell_ops) compiler.add(cell_op);
   return std::move(compiler).finish();
 }
 

@@ -6,7 +6,7 @@
 
 #include "ascend/chip.h"
 #include "ascend/format.h"
-#include "core/steps.h"
+#include "core/cell_ops.h"
 
 namespace restride::ascend {
 
@@ -21,7 +21,8 @@ struct VectorProgram {
 };
 
 /// Refuses, as an error of `op`, a step that the chip has no instructions for.
-VectorProgram compile_steps(std::string_view op, const Chip& chip, DType dtype, const Steps& steps);
+VectorProgram compile_cell_ops(std::string_view op, const Chip& chip, DType dtype,
+                               const CellOps& cell_ops);
 
 /// Fills cells of 1, 2 or 4 bytes, such that each 4 bytes are `word`.
 VectorProgram compile_fill(std::int64_t cell_bytes, std::uint32_t word);

@@ -24,10 +24,10 @@ class Addresses {
   }
 
   /// What the run-time starts add to a piece's source offset.
-  std::int64_t shift(std::int32_t window) const {
-    if (window == plan::Piece::kNoWindow) return 0;
+  std::int64_t shift(std::int32_t shift_list) const {
+    if (shift_list == plan::Piece::kNoShifts) return 0;
     std::int64_t offset = 0;
-    for (const plan::Shift& shift : program_.windows[window]) {
+    for (const plan::Shift& shift : program_.shift_lists[shift_list]) {
       offset += shift.evaluate(source(shift.starts));
     }
     return offset;

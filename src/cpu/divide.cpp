@@ -111,7 +111,7 @@ class Divider {
   Part make_part(const plan::Target& target, const plan::Piece& piece, std::uint32_t number) {
     return {piece,
             {target.buffer},
-            {piece.source, piece.window},
+            {piece.source, piece.shift_list},
             target.dtype.size(),
             piece.source_dtype.size(),
             conversion_of(piece),
@@ -119,11 +119,11 @@ class Divider {
   }
 
   const Conversion* conversion_of(const plan::Piece& piece) {
-    if (piece.steps.empty()) return nullptr;
+    if (piece.cell_ops.empty()) return nullptr;
     for (const Conversion& known : schedule_.conversions) {
-      if (known.steps == piece.steps && known.dtype == piece.source_dtype) return &known;
+      if (known.cell_ops == piece.cell_ops && known.dtype == piece.source_dtype) return &known;
     }
-    return &schedule_.conversions.emplace_front(piece.steps, piece.source_dtype);
+    return &schedule_.conversions.emplace_front(piece.cell_ops, piece.source_dtype);
   }
 
   /// The parts are sorted by destination and share `depth` loops.

@@ -50,7 +50,7 @@ bool is_idle(const Schedule& schedule, const Addresses& addresses, const Group& 
     const Base& from = move.src.base;
     return move.may_be_in_place && !to.is_scratch && !from.is_scratch && to.steps == from.steps &&
            addresses.target(to.buffer) + move.dst.offset ==
-               addresses.source(from.buffer) + addresses.shift(from.window) + move.src.offset;
+               addresses.source(from.buffer) + addresses.shift(from.shift_list) + move.src.offset;
   };
   const auto all_stay = [&](const Block& block) {
     const std::span<const Move> moves = entries_of(schedule.moves, block.moves);
@@ -133,7 +133,7 @@ class Task {
 
   const char* source(const Place& place, const Position& position) const {
     return addresses_.source(place.base.buffer) +
-           (addresses_.shift(place.base.window) + position.offset(place));
+           (addresses_.shift(place.base.shift_list) + position.offset(place));
   }
 
   void run_staged(const Group& group, const Block& block, Streamer& streamer) const {

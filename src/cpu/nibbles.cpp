@@ -10,11 +10,11 @@ namespace {
 /// Moves cells of one piece. Offsets count half-bytes from `dst` and `src`.
 class NibbleMover {
  public:
-  NibbleMover(unsigned char* dst, const unsigned char* src, const Steps& steps)
+  NibbleMover(unsigned char* dst, const unsigned char* src, const CellOps& cell_ops)
       : dst_(dst), src_(src) {
-    for (const Step step : steps) {
-      flip_ = step.op == Step::kNeg ? flip_ ^ 0x88 : 0;
-      if (step.op == Step::kAbs) keep_ = 0x77;
+    for (const CellOp cell_op : cell_ops) {
+      flip_ = cell_op.action == CellOp::kNeg ? flip_ ^ 0x88 : 0;
+      if (cell_op.action == CellOp::kAbs) keep_ = 0x77;
     }
   }
 
@@ -84,11 +84,11 @@ void write_range(const plan::Target& target, const Addresses& addresses, Interva
   for (const plan::Piece& piece : target.pieces) {
     const NibbleMover mover(reinterpret_cast<unsigned char*>(addresses.target(target.buffer)),
                             reinterpret_cast<const unsigned char*>(addresses.source(piece.source)),
-                            piece.steps);
+                            piece.cell_ops);
     const Interval ranks = target.nests
                                ? Interval{map::rank(piece, range.lo), map::rank(piece, range.hi)}
                                : Interval{0, map::cell_count(piece)};
-    move_cells(piece, addresses.shift(piece.window), ranks, mover);
+    move_cells(piece, addresses.shift(piece.shift_list), ranks, mover);
   }
 }
 

@@ -37,7 +37,7 @@ struct Base {
   friend bool operator==(const Base&, const Base&) = default;
 
   plan::Buffer buffer = {};
-  std::int32_t window = plan::Piece::kNoWindow;
+  std::int32_t shift_list = plan::Piece::kNoShifts;
   /// Where in Schedule::numbers its step for each loop of the group is.
   std::uint32_t steps = 0;
   /// If so, it is the start of the thread's scratch memory, and the rest is unused.

@@ -49,15 +49,15 @@ SmallFloat small_float_of(DType::Kind kind) {
           format.specials != Minifloat::kFnuz};
 }
 
-std::optional<Masks> masks_for(const Steps& steps, DType dtype) {
+std::optional<Masks> masks_for(const CellOps& cell_ops, DType dtype) {
   const DType::Kind kind = dtype.kind();
   const auto signs = static_cast<unsigned char>(sign_bits(kind));
   unsigned char keep = 0xff;
   unsigned char flip = 0;
-  for (const Step step : steps) {
-    if (!is_sign_step(step, kind)) return std::nullopt;
-    flip = step.op == Step::kNeg ? flip ^ signs : 0;
-    if (step.op == Step::kAbs) keep = ~signs;
+  for (const CellOp cell_op : cell_ops) {
+    if (!is_sign_op(cell_op, kind)) return std::nullopt;
+    flip = cell_op.action == CellOp::kNeg ? flip ^ signs : 0;
+    if (cell_op.action == CellOp::kAbs) keep = ~signs;
   }
   Masks masks = {};
   std::fill(std::begin(masks.keep), std::end(masks.keep), 0xff);
@@ -70,7 +70,7 @@ std::optional<Masks> masks_for(const Steps& steps, DType dtype) {
 }
 
 void run_scalar_step(char* dst, const char* src, const Box& box, const void* parameters) {
-  const auto [step, kind] = *static_cast<const Stage::ScalarStep*>(parameters);
+  const auto [cell_op, kind] = *static_cast<const Stage::ScalarStep*>(parameters);
   for (std::int64_t plane = 0; plane < box.planes.count; ++plane) {
     for (std::int64_t row = 0; row < box.rows.count; ++row) {
       char* to = dst + plane * box.planes.dst_step + row * box.rows.dst_step;
@@ -78,7 +78,7 @@ void run_scalar_step(char* dst, const char* src, const Box& box, const void* par
       for (std::int64_t i = 0; i < box.row.count; ++i) {
         unsigned char cell[kMaxNumberBytes];
         std::memcpy(cell, from + i * box.row.src_step, box.row.src_step);
-        apply_step(step, kind, box.row.src_step, cell);
+        apply_cell_op(cell_op, kind, box.row.src_step, cell);
         std::memcpy(to + i * box.row.dst_step, cell, box.row.dst_step);
       }
     }
@@ -87,29 +87,29 @@ void run_scalar_step(char* dst, const char* src, const Box& box, const void* par
 
 class StageList {
  public:
-  void add(Step step, DType dtype) {
+  void add(CellOp cell_op, DType dtype) {
     const DType::Kind kind = dtype.kind();
-    if (is_sign_step(step, kind)) {
-      Steps alone;
-      alone.push(step);
+    if (is_sign_op(cell_op, kind)) {
+      CellOps alone;
+      alone.push(cell_op);
       push(kernels().rows(RowsVariant::kMasked, kAnyRowBytes), kind, kind).parameters.masks =
           masks_for(alone, dtype).value_or(Masks{});
-    } else if (needs_scalar(step, kind)) {
-      push(run_scalar_step, kind, step.result).parameters.scalar = {step, kind};
-    } else if (step.op == Step::kCast) {
-      add_cast(kind, step.result);
+    } else if (needs_scalar(cell_op, kind)) {
+      push(run_scalar_step, kind, cell_op.result).parameters.scalar = {cell_op, kind};
+    } else if (cell_op.action == CellOp::kCast) {
+      add_cast(kind, cell_op.result);
     } else {
-      push((step.op == Step::kNeg ? kernels().negate : kernels().absolute)(cell_of(kind)), kind,
-           kind);
+      push((cell_op.action == CellOp::kNeg ? kernels().negate : kernels().absolute)(cell_of(kind)),
+           kind, kind);
     }
   }
 
   std::vector<Stage> stages;
 
  private:
-  static bool needs_scalar(Step step, DType::Kind kind) {
-    return kind == DType::kFloat8E8M0Fnu || step.result == DType::kFloat8E8M0Fnu ||
-           (is_complex(kind) && (step.op == Step::kAbs || step.result == DType::kBool));
+  static bool needs_scalar(CellOp cell_op, DType::Kind kind) {
+    return kind == DType::kFloat8E8M0Fnu || cell_op.result == DType::kFloat8E8M0Fnu ||
+           (is_complex(kind) && (cell_op.action == CellOp::kAbs || cell_op.result == DType::kBool));
   }
 
   Stage& push(Kernel kernel, DType from, DType to) {
@@ -154,17 +154,17 @@ class StageList {
 
 }  // namespace
 
-Conversion::Conversion(const Steps& steps, DType dtype)
-    : steps(steps),
+Conversion::Conversion(const CellOps& cell_ops, DType dtype)
+    : cell_ops(cell_ops),
       dtype(dtype),
-      masks(masks_for(steps, dtype)),
-      widens_to_float((dtype == DType::kUInt8 || dtype == DType::kUInt16) && steps.size() == 1 &&
-                      steps.begin()->result == DType::kFloat32),
+      masks(masks_for(cell_ops, dtype)),
+      widens_to_float((dtype == DType::kUInt8 || dtype == DType::kUInt16) && cell_ops.size() == 1 &&
+                      cell_ops.begin()->result == DType::kFloat32),
       all_cell_bytes(dtype.size()) {
   StageList list;
-  for (const Step step : steps) {
-    list.add(step, dtype);
-    dtype = step.result;
+  for (const CellOp cell_op : cell_ops) {
+    list.add(cell_op, dtype);
+    dtype = cell_op.result;
   }
   stages = std::move(list.stages);
   for (const Stage& stage : stages) all_cell_bytes += stage.dst_bytes;

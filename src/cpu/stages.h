@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/steps.h"
+#include "core/cell_ops.h"
 #include "cpu/kernels/kernels.h"
 
 // How the steps of a piece become kernels.
@@ -15,7 +15,7 @@ namespace restride::cpu {
 struct Stage {
   /// For the rare steps that have no vector kernel.
   struct ScalarStep {
-    Step step;
+    CellOp cell_op;
     DType::Kind kind;
   };
 
@@ -37,9 +37,9 @@ struct Stage {
 };
 
 struct Conversion {
-  Conversion(const Steps& steps, DType dtype);
+  Conversion(const CellOps& cell_ops, DType dtype);
 
-  Steps steps;
+  CellOps cell_ops;
   DType dtype;
   /// The same effect, if the steps only touch sign bits.
   std::optional<Masks> masks;

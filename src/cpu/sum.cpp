@@ -50,8 +50,8 @@ Sum::Sum(const plan::Target& target) : target_(target), cost_per_cell_(cost_per_
                                   SumMode::kSign);
   }
   if (target.sum_dtype != target.dtype) {
-    Steps cast;
-    cast.push({Step::kCast, target.dtype.kind()});
+    CellOps cast;
+    cast.push({CellOp::kCast, target.dtype.kind()});
     rounding_ = Conversion(cast, target.sum_dtype).stages;
   }
 
@@ -99,7 +99,7 @@ void Sum::run_block(const Addresses& addresses, Interval cells, char* memory) co
       signs->apply(scratch[1], block, addresses.source(addend.signs->buffer));
     }
     const std::int64_t shift =
-        addresses.shift(addend.dst_window) / target_.dtype.size() * total_bytes;
+        addresses.shift(addend.dst_shift_list) / target_.dtype.size() * total_bytes;
     addends_[i].term.apply(totals, block.shifted(-shift), addresses.source(addend.source),
                            scratch[1]);
   }

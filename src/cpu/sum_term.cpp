@@ -47,7 +47,7 @@ struct SumTerm::Clipping {
 
 SumTerm::SumTerm(const plan::Target& target, const plan::Piece& piece, const map::Loops& repeats,
                  SumMode mode)
-    : walk_(piece), parameters_{{}, piece.steps, piece.source_dtype, target.sum_dtype, mode} {
+    : walk_(piece), parameters_{{}, piece.cell_ops, piece.source_dtype, target.sum_dtype, mode} {
   const auto in_totals = [&](std::int64_t bytes) {
     return bytes / target.dtype.size() * target.sum_dtype.size();
   };
@@ -80,13 +80,13 @@ SumTerm::SumTerm(const plan::Target& target, const plan::Piece& piece, const map
 Kernel SumTerm::vector_kernel() {
   const DType::Kind from = parameters_.source_dtype.kind();
   const DType::Kind total = parameters_.sum_dtype.kind();
-  const auto is_neg = [](Step step) { return step.op == Step::kNeg; };
-  if (!std::all_of(parameters_.steps.begin(), parameters_.steps.end(), is_neg) ||
+  const auto is_neg = [](CellOp cell_op) { return cell_op.action == CellOp::kNeg; };
+  if (!std::all_of(parameters_.cell_ops.begin(), parameters_.cell_ops.end(), is_neg) ||
       from > DType::kComplex128 || is_complex(from) != is_complex(total) ||
       (is_complex(total) && parameters_.mode == SumMode::kAddSigned)) {
     return nullptr;
   }
-  parameters_.negated = parameters_.steps.size() % 2 == 1;
+  parameters_.negated = parameters_.cell_ops.size() % 2 == 1;
   const Kernel kernel = kernels().sum(static_cast<Cell>(real_kind(from)),
                                       static_cast<Cell>(real_kind(total)), parameters_.mode);
   if (kernel != nullptr && is_complex(total)) {
@@ -149,9 +149,9 @@ void SumTerm::scalar_kernel(char* dst, const char* src, const Box& box, const vo
     unsigned char cell[kMaxNumberBytes];
     DType dtype = given.source_dtype;
     std::memcpy(cell, from, dtype.size());
-    for (const Step step : given.steps) {
-      apply_step(step, dtype.kind(), dtype.size(), cell);
-      dtype = step.result;
+    for (const CellOp cell_op : given.cell_ops) {
+      apply_cell_op(cell_op, dtype.kind(), dtype.size(), cell);
+      dtype = cell_op.result;
     }
     const Number number = load_number(dtype.kind(), cell);
     if (given.mode == SumMode::kSign) {

@@ -24,7 +24,7 @@ class SumTerm {
  private:
   /// For the steps and types that have no vector kernel.
   struct Parameters : SumParameters {
-    Steps steps;
+    CellOps cell_ops;
     DType source_dtype;
     DType sum_dtype;
     SumMode mode;

@@ -87,8 +87,8 @@ class Launcher {
 bool lies_in_place(const plan::Target& target, const plan::Piece& piece,
                    const plan::Bindings& bindings) {
   const int scale = units_per_byte(target.dtype);
-  return piece.source.space == plan::Buffer::kInput && piece.steps.empty() &&
-         piece.window == plan::Piece::kNoWindow &&
+  return piece.source.space == plan::Buffer::kInput && piece.cell_ops.empty() &&
+         piece.shift_list == plan::Piece::kNoShifts &&
          address_of(bindings, piece.source) * scale + piece.src ==
              address_of(bindings, target.buffer) * scale + piece.dst &&
          map::has_equal_steps(piece);

@@ -41,7 +41,8 @@ bool has_dense_rows(const Transfer& transfer) {
 }
 
 bool is_fixed_read(const plan::Piece& piece) {
-  return piece.source.space != plan::Buffer::kConstants && piece.window == plan::Piece::kNoWindow;
+  return piece.source.space != plan::Buffer::kConstants &&
+         piece.shift_list == plan::Piece::kNoShifts;
 }
 
 /// Lengthens the extents of a box, one loop at a time.

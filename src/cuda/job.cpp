@@ -126,18 +126,18 @@ Piece JobWriter::describe(const Transfer& transfer) {
   }
   piece.source = bind_cells(original.source, original.src);
   if (transfer.addend == nullptr) {
-    add_starts(piece, original.window, false);
+    add_starts(piece, original.shift_list, false);
   } else {
-    add_starts(piece, transfer.addend->dst_window, true);
+    add_starts(piece, transfer.addend->dst_shift_list, true);
     piece.terms = add_terms(transfer);
   }
   return piece;
 }
 
-void JobWriter::add_starts(Piece& piece, std::int32_t window, bool moves_dst) {
-  if (window == plan::Piece::kNoWindow) return;
+void JobWriter::add_starts(Piece& piece, std::int32_t shift_list, bool moves_dst) {
+  if (shift_list == plan::Piece::kNoShifts) return;
   piece.starts = reserve(0);
-  for (plan::Shift shift : program_.windows[window]) {
+  for (plan::Shift shift : program_.shift_lists[shift_list]) {
     if (moves_dst) shift.stride = total_step(target_, shift.stride);
     if (shift.starts.space == plan::Buffer::kConstants) {
       (moves_dst ? piece.dst : bindings_[piece.source].offset) +=

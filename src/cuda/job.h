@@ -61,7 +61,7 @@ class JobWriter {
 
   /// All but the loops.
   Piece describe(const Transfer& transfer);
-  void add_starts(Piece& piece, std::int32_t window, bool moves_dst);
+  void add_starts(Piece& piece, std::int32_t shift_list, bool moves_dst);
   Record add_terms(const Transfer& transfer);
 
   const plan::Program& program_;

@@ -17,10 +17,10 @@ std::uint64_t in_last_bytes(std::uint64_t bits, std::int64_t size) {
 }
 
 /// Folds neg or abs into the masks, which act on the result.
-void add_sign_step(Operation& operation, Step step, unsigned sign) {
+void add_sign_step(Operation& operation, CellOp cell_op, unsigned sign) {
   const std::uint64_t signs = in_last_bytes(sign, operation.dst_size);
-  if (step.op == Step::kAbs) operation.keep = ~signs;
-  operation.flip = step.op == Step::kNeg ? operation.flip ^ signs : 0;
+  if (cell_op.action == CellOp::kAbs) operation.keep = ~signs;
+  operation.flip = cell_op.action == CellOp::kNeg ? operation.flip ^ signs : 0;
 }
 
 bool is_common_float(DType::Kind kind) {
@@ -29,63 +29,63 @@ bool is_common_float(DType::Kind kind) {
 
 /// At most one cast, to a common float, and otherwise only steps on the signs of such floats. Those
 /// commute with the cast.
-bool is_float_cast(DType from, const Steps& steps, DType to) {
+bool is_float_cast(DType from, const CellOps& cell_ops, DType to) {
   const bool small_integer = is_integer(from.kind()) && from.size() <= 4;
   if (!small_integer && !is_common_float(from.kind())) return false;
   DType::Kind kind = from.kind();
   int casts = 0;
-  for (const Step step : steps) {
-    if (!is_common_float(step.result)) return false;
-    casts += step.op == Step::kCast;
-    kind = step.result;
+  for (const CellOp cell_op : cell_ops) {
+    if (!is_common_float(cell_op.result)) return false;
+    casts += cell_op.action == CellOp::kCast;
+    kind = cell_op.result;
   }
   return is_common_float(to.kind()) && casts + (kind != to.kind()) <= 1;
 }
 
-Operation with_sign_steps(Operation operation, const Steps& steps, DType dtype) {
-  for (const Step step : steps) {
-    if (step.op != Step::kCast) add_sign_step(operation, step, sign_bits(dtype.kind()));
+Operation with_sign_ops(Operation operation, const CellOps& cell_ops, DType dtype) {
+  for (const CellOp cell_op : cell_ops) {
+    if (cell_op.action != CellOp::kCast) add_sign_step(operation, cell_op, sign_bits(dtype.kind()));
   }
   return operation;
 }
 
 }  // namespace
 
-Operation number_operation_of(DType from, const Steps& steps, DType to) {
+Operation number_operation_of(DType from, const CellOps& cell_ops, DType to) {
   Operation operation;
   operation.from = from.kind();
   operation.to = to.kind();
   operation.src_size = from.size();
   operation.dst_size = to.size();
-  if (is_float_cast(from, steps, to)) {
+  if (is_float_cast(from, cell_ops, to)) {
     operation.code = Operation::kFloatCast;
-    return with_sign_steps(operation, steps, to);
+    return with_sign_ops(operation, cell_ops, to);
   }
   operation.code = Operation::kSteps;
-  operation.steps = steps;
+  operation.cell_ops = cell_ops;
   return operation;
 }
 
-Operation operation_of(DType from, const Steps& steps, DType to) {
-  if (from != to) return number_operation_of(from, steps, to);
+Operation operation_of(DType from, const CellOps& cell_ops, DType to) {
+  if (from != to) return number_operation_of(from, cell_ops, to);
   Operation operation;
   if (to == DType::kFloat4Packed) {
     operation.code = Operation::kLowNibbles;
-    return with_sign_steps(operation, steps, to);
+    return with_sign_ops(operation, cell_ops, to);
   }
-  if (steps.empty()) return operation;
+  if (cell_ops.empty()) return operation;
 
   operation.src_size = operation.dst_size = DType(real_kind(to.kind())).size();
-  const auto on_signs = [&](Step step) { return is_sign_step(step, to.kind()); };
-  if (std::all_of(steps.begin(), steps.end(), on_signs)) {
-    return with_sign_steps(operation, steps, to);
+  const auto on_signs = [&](CellOp cell_op) { return is_sign_op(cell_op, to.kind()); };
+  if (std::all_of(cell_ops.begin(), cell_ops.end(), on_signs)) {
+    return with_sign_ops(operation, cell_ops, to);
   }
-  const Step::Op first = steps.begin()->op;
-  if (steps.size() > 1 || first == Step::kCast || !is_integer(to.kind())) {
-    return number_operation_of(from, steps, to);
+  const CellOp::Action first = cell_ops.begin()->action;
+  if (cell_ops.size() > 1 || first == CellOp::kCast || !is_integer(to.kind())) {
+    return number_operation_of(from, cell_ops, to);
   }
-  if (first == Step::kAbs && is_unsigned_integer(to.kind())) return {};
-  operation.code = first == Step::kNeg ? Operation::kIntegerNeg : Operation::kIntegerAbs;
+  if (first == CellOp::kAbs && is_unsigned_integer(to.kind())) return {};
+  operation.code = first == CellOp::kNeg ? Operation::kIntegerNeg : Operation::kIntegerAbs;
   operation.flip = in_last_bytes(0x80, to.size());
   return operation;
 }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/steps.h"
+#include "core/cell_ops.h"
 #include "restride/span.h"
 
 namespace restride::cuda {
@@ -33,7 +33,7 @@ struct Operation {
   /// The pattern of one cell, repeated.
   std::uint64_t keep = ~std::uint64_t{0};
   std::uint64_t flip = 0;
-  Steps steps;
+  CellOps cell_ops;
   Code code = kCopy;
   DType::Kind from = DType::kUInt8;
   DType::Kind to = DType::kUInt8;
@@ -44,10 +44,10 @@ struct Operation {
 };
 
 /// For cells of `from` that take `steps` and are then cast to `to`. Packed fp4 gives kLowNibbles.
-Operation operation_of(DType from, const Steps& steps, DType to);
+Operation operation_of(DType from, const CellOps& cell_ops, DType to);
 
 /// The same for numbers that must be seen one by one: kFloatCast or kSteps.
-Operation number_operation_of(DType from, const Steps& steps, DType to);
+Operation number_operation_of(DType from, const CellOps& cell_ops, DType to);
 
 /// kFill if the cell repeats a pattern of 8 bytes or fewer, and otherwise a plain copy.
 Operation operation_of(Span<unsigned char> constant, DType dtype);

@@ -151,9 +151,9 @@ class Scheduler {
   }
 
   /// The totals that a piece, or an addend at any run-time start, may land on.
-  Interval reach(const plan::Piece& piece, std::int32_t window = plan::Piece::kNoWindow) const {
+  Interval reach(const plan::Piece& piece, std::int32_t shift_list = plan::Piece::kNoShifts) const {
     const Interval bytes =
-        program_.at_any_start(map::dst_footprint(piece, target_.dtype.size()), window);
+        program_.at_any_start(map::dst_footprint(piece, target_.dtype.size()), shift_list);
     return {total_offset(target_, bytes.lo), total_offset(target_, bytes.hi)};
   }
 
@@ -163,7 +163,7 @@ class Scheduler {
       if (reach(*piece).meets(range)) part.pieces.push_back(piece);
     }
     for (const plan::Addend* addend : cluster.addends) {
-      if (reach(*addend, addend->dst_window).meets(range)) part.addends.push_back(addend);
+      if (reach(*addend, addend->dst_shift_list).meets(range)) part.addends.push_back(addend);
     }
     return part;
   }

@@ -39,7 +39,7 @@ Transfer::Transfer(const plan::Program& program, const plan::Target& target,
     operation = operation_of(constant, dtype);
     if (operation.fills()) constant.clear();
   } else {
-    operation = operation_of(piece.source_dtype, piece.steps, dtype);
+    operation = operation_of(piece.source_dtype, piece.cell_ops, dtype);
   }
   set_loops(target);
 }
@@ -47,7 +47,7 @@ Transfer::Transfer(const plan::Program& program, const plan::Target& target,
 Transfer::Transfer(const plan::Target& target, const plan::Addend& addend)
     : piece(&addend),
       addend(&addend),
-      operation(number_operation_of(addend.source_dtype, addend.steps, target.sum_dtype)),
+      operation(number_operation_of(addend.source_dtype, addend.cell_ops, target.sum_dtype)),
       dst(total_offset(target, addend.dst)) {
   set_loops(target);
 }

@@ -62,7 +62,7 @@ bool align(std::vector<Piece>& pieces, std::int64_t width, std::size_t budget) {
 std::vector<Piece> aligned_pieces(const Map& map, Span<std::int64_t> widths, std::size_t budget) {
   std::vector<Piece> pieces = map.pieces;
   if (align_all(pieces, widths, budget)) return pieces;
-  pieces = staged(map).pieces;
+  pieces = through_temporary(map).pieces;
   align_all(pieces, widths, budget);
   return pieces;
 }

@@ -9,7 +9,7 @@ namespace restride::map {
 namespace {
 
 /// Sources refer to each other, and are lowered and destroyed by recursion.
-constexpr int kMaxStageDepth = 256;
+constexpr int kMaxDepth = 256;
 
 }  // namespace
 
@@ -33,22 +33,24 @@ Map input_map(const SourcePtr& input) {
   return view_map(input, std::get<Input>(input->content).layout);
 }
 
-SourcePtr stage_source(Stage stage) {
+SourcePtr temporary_source(Temporary temporary) {
   int depth = 0;
-  for (const Piece& piece : stage.map.pieces) depth = std::max(depth, piece.source->depth);
-  for (const Addend& addend : stage.addends) {
+  for (const Piece& piece : temporary.map.pieces) depth = std::max(depth, piece.source->depth);
+  for (const Addend& addend : temporary.addends) {
     depth = std::max({depth, addend.source->depth, addend.signs ? addend.signs->depth : 0});
     for (const Shift& shift : addend.dst_shifts) depth = std::max(depth, shift.starts->depth);
   }
-  if (depth == kMaxStageDepth) {
-    fail(ErrorKind::kValue, "chain", "it needs more than ", kMaxStageDepth,
+  if (depth == kMaxDepth) {
+    fail(ErrorKind::kValue, "chain", "it needs more than ", kMaxDepth,
          " passes in a row, which is the limit");
   }
-  const DType dtype = stage.map.dtype;
-  return std::make_shared<const Source>(Source{dtype, std::move(stage), depth + 1});
+  const DType dtype = temporary.map.dtype;
+  return std::make_shared<const Source>(Source{dtype, std::move(temporary), depth + 1});
 }
 
-Map staged(const Map& map) { return view_map(stage_source({map}), Layout(map.dtype, map.shape)); }
+Map through_temporary(const Map& map) {
+  return view_map(temporary_source({map}), Layout(map.dtype, map.shape));
+}
 
 std::size_t piece_budget(const Map& map) {
   constexpr std::size_t kLeastPieces = 512;
@@ -57,8 +59,9 @@ std::size_t piece_budget(const Map& map) {
 }
 
 void rejoin(std::vector<Piece>& pieces) {
-  rejoin(pieces,
-         [](const Piece& a, const Piece& b) { return a.source == b.source && a.steps == b.steps; });
+  rejoin(pieces, [](const Piece& a, const Piece& b) {
+    return a.source == b.source && a.cell_ops == b.cell_ops;
+  });
 }
 
 }  // namespace restride::map

@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "core/cell_ops.h"
 #include "core/constant.h"
-#include "core/steps.h"
 #include "map/loops.h"
 #include "restride/span.h"
 #include "restride/tensor.h"
@@ -21,7 +21,7 @@ using SourcePtr = std::shared_ptr<const Source>;
 /// order; source offsets are in the unit of the source's strides.
 struct Piece : Walk {
   SourcePtr source;
-  Steps steps;
+  CellOps cell_ops;
 };
 
 /// Where every cell of a tensor comes from. The pieces are tidy, their loops nest, and they cover
@@ -58,22 +58,22 @@ struct Addend : Piece {
 
 /// A map that an earlier pass writes to the workspace, dense and in C order. Only a gradient has
 /// addends, and is then summed as plan::Target describes.
-struct Stage {
+struct Temporary {
   Map map;
   std::vector<Addend> addends = {};
   DType sum_dtype = {};
 };
 
-/// An input or a stage, seen through run-time shifts.
-struct Window {
+/// An input or a temporary, seen through run-time shifts.
+struct Shifted {
   SourcePtr base;
   std::vector<Shift> shifts;
 };
 
 struct Source {
   DType dtype;
-  std::variant<Input, Constant, Stage, Window> content;
-  /// The longest line of stages that this source waits for.
+  std::variant<Input, Constant, Temporary, Shifted> content;
+  /// The longest line of temporaries that this source waits for.
   int depth = 0;
 };
 
@@ -83,15 +83,15 @@ Map view_map(const SourcePtr& source, const Layout& layout);
 /// All of a new input, whose layout is checked already.
 Map input_map(const SourcePtr& input);
 
-SourcePtr stage_source(Stage stage);
+SourcePtr temporary_source(Temporary temporary);
 
 /// The same tensor as one piece that reads the workspace.
-Map staged(const Map& map);
+Map through_temporary(const Map& map);
 
 /// Past this many pieces, one more pass costs less than planning and dispatching them.
 std::size_t piece_budget(const Map& map);
 
-/// rejoin() for pieces of the same source and steps.
+/// rejoin() for pieces of the same source and cell_ops.
 void rejoin(std::vector<Piece>& pieces);
 
 }  // namespace restride::map

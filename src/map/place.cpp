@@ -108,7 +108,8 @@ Map thinned(const Map& operand, std::size_t axis, std::int64_t step) {
     others.push_back(std::move(piece));
   }
   const Axis phase({step, along.stride}, 0);
-  if (!align(others, phase.period(), budget)) return thinned(staged(operand), axis, step);
+  if (!align(others, phase.period(), budget))
+    return thinned(through_temporary(operand), axis, step);
   const std::size_t first_other = result.pieces.size();
   for (const Piece& piece : others) clip(piece, phase, {0, 1}, result.pieces);
   for (std::size_t i = first_other; i < result.pieces.size(); ++i) {

@@ -30,9 +30,10 @@ void check_arguments(const Value& x, const Value& starts, Span<std::int64_t> siz
 
 /// Whether the starts can be read where they are, without a pass to compute them.
 bool lies_in_memory(const map::Map& starts) {
-  if (!map::view_strides(starts) || !starts.pieces[0].steps.empty()) return false;
+  if (!map::view_strides(starts) || !starts.pieces[0].cell_ops.empty()) return false;
   const auto& content = starts.pieces[0].source->content;
-  return std::holds_alternative<map::Input>(content) || std::holds_alternative<map::Stage>(content);
+  return std::holds_alternative<map::Input>(content) ||
+         std::holds_alternative<map::Temporary>(content);
 }
 
 }  // namespace
@@ -45,28 +46,29 @@ Value dynamic_slice(const Value& x, const Value& starts, Span<std::int64_t> size
 
   // A run-time start is only an added offset if the operand is one strided view.
   map::Map result =
-      map::view_strides(ops::map_of(x)) ? ops::map_of(x) : map::staged(ops::map_of(x));
+      map::view_strides(ops::map_of(x)) ? ops::map_of(x) : map::through_temporary(ops::map_of(x));
   const Dims strides = map::view_strides(result).value_or(Dims{});
   const map::Map& given = ops::map_of(starts);
-  const map::Piece reader = (lies_in_memory(given) ? given : map::staged(given)).pieces[0];
+  const map::Piece reader =
+      (lies_in_memory(given) ? given : map::through_temporary(given)).pieces[0];
   const std::int64_t starts_step = reader.loops.empty() ? 0 : reader.loops[0].src_step;
 
   const map::SourcePtr source = result.pieces[0].source;
-  const auto* inner = std::get_if<map::Window>(&source->content);
-  map::Window window = inner != nullptr ? *inner : map::Window{source, {}};
+  const auto* inner = std::get_if<map::Shifted>(&source->content);
+  map::Shifted shifted = inner != nullptr ? *inner : map::Shifted{source, {}};
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const std::int64_t extent = x.shape()[axis];
     if (shape[axis] == extent) continue;
     result = map::rearranged(result, axis, shape[axis], {{.from = {0, shape[axis]}}});
     if (strides[axis] == 0) continue;
     const std::int64_t offset = reader.src + static_cast<std::int64_t>(axis) * starts_step;
-    window.shifts.push_back({reader.source, offset, extent, extent - shape[axis], strides[axis]});
+    shifted.shifts.push_back({reader.source, offset, extent, extent - shape[axis], strides[axis]});
   }
-  if (!window.shifts.empty()) {
+  if (!shifted.shifts.empty()) {
     const int depth = std::max(source->depth, reader.source->depth);
-    const auto shifted =
-        std::make_shared<const map::Source>(map::Source{source->dtype, std::move(window), depth});
-    for (map::Piece& piece : result.pieces) piece.source = shifted;
+    const auto moved =
+        std::make_shared<const map::Source>(map::Source{source->dtype, std::move(shifted), depth});
+    for (map::Piece& piece : result.pieces) piece.source = moved;
   }
   return ops::to_value(std::move(result));
 }

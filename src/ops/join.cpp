@@ -54,16 +54,16 @@ Value join(std::string_view op, Span<Value> inputs, std::size_t axis, map::Map r
   // Past the budget, the operands that take more than their share go through the workspace.
   const std::size_t budget = map::piece_budget(result);
   const std::size_t share = pieces > budget ? budget / inputs.size() : budget;
-  std::unordered_map<const map::Map*, map::Map> stages;
+  std::unordered_map<const map::Map*, map::Map> temporaries;
   result.pieces.reserve(std::min(pieces, budget));
 
   std::int64_t position = 0;
   for (const Value& input : inputs) {
     const map::Map* operand = &ops::map_of(input);
     if (operand->pieces.size() > share) {
-      const auto [stage, is_new] = stages.try_emplace(operand);
-      if (is_new) stage->second = map::staged(*operand);
-      operand = &stage->second;
+      const auto [temporary, is_new] = temporaries.try_emplace(operand);
+      if (is_new) temporary->second = map::through_temporary(*operand);
+      operand = &temporary->second;
     }
     map::Map adapted;
     if (operand->dtype != result.dtype || operand->shape.size() != result.shape.size()) {

@@ -43,8 +43,8 @@ Row piece_row(std::size_t number, const Piece& piece, Buffer target, std::string
     counts += to_text(counts.empty() ? "" : " x ", loop.count);
   }
   std::string from = side_text(piece.source, piece.src, piece.loops, &map::Loop::src_step);
-  if (piece.window != Piece::kNoWindow) from += " + run-time start";
-  if (!piece.steps.empty()) from += to_text(", ", piece.steps);
+  if (piece.shift_list != Piece::kNoShifts) from += " + run-time start";
+  if (!piece.cell_ops.empty()) from += to_text(", ", piece.cell_ops);
   return {to_text(number), counts.empty() ? "1" : counts, from,
           side_text(target, piece.dst, piece.loops, &map::Loop::dst_step), std::move(kernel)};
 }
@@ -54,7 +54,7 @@ Row addend_row(std::size_t number, const Addend& addend, Buffer target) {
   const std::int64_t times = map::cell_count({0, 0, addend.repeats});
   if (times > 1) row[1] += to_text(", ", times, " times");
   if (addend.signs) row[2] += to_text(", by the signs of ", buffer_name(addend.signs->buffer));
-  if (addend.dst_window != Piece::kNoWindow) row[3] += " + run-time start";
+  if (addend.dst_shift_list != Piece::kNoShifts) row[3] += " + run-time start";
   return row;
 }
 

@@ -28,9 +28,9 @@ struct Bindings {
   Pointers outputs;
   char* workspace = nullptr;
   void* stream = nullptr;
-  /// Some pieces of the last pass write cells that they read. One that has no steps, and the very
-  /// same cells as source and destination, need not be run. No piece reads a cell that another one
-  /// changes.
+  /// Some pieces of the last pass write cells that they read. One that has no cell_ops, and the
+  /// very same cells as source and destination, need not be run. No piece reads a cell that another
+  /// one changes.
   bool in_place = false;
 };
 

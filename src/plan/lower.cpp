@@ -14,23 +14,24 @@ namespace {
 struct Location {
   Buffer buffer = {};
   std::int64_t offset = 0;
-  std::int32_t window = Piece::kNoWindow;
+  std::int32_t shift_list = Piece::kNoShifts;
 };
 
 bool is_even(std::int64_t number) { return number % 2 == 0; }
 
-/// The stage that a result copies byte for byte, which can then be written in its place; or null.
-const map::Stage* whole_stage(const map::Map& result, const Layout& layout) {
+/// The temporary that a result copies byte for byte, which can then be written in its place; or
+/// null.
+const map::Temporary* whole_temporary(const map::Map& result, const Layout& layout) {
   if (result.pieces.size() != 1) return nullptr;
   const map::Piece& piece = result.pieces[0];
-  const auto* stage = std::get_if<map::Stage>(&piece.source->content);
-  if (stage == nullptr || !piece.steps.empty() || piece.src != 0 || layout.odd_start ||
-      cell_count(stage->map.shape) != cell_count(layout.shape)) {
+  const auto* temporary = std::get_if<map::Temporary>(&piece.source->content);
+  if (temporary == nullptr || !piece.cell_ops.empty() || piece.src != 0 || layout.odd_start ||
+      cell_count(temporary->map.shape) != cell_count(layout.shape)) {
     return nullptr;
   }
-  // No two cells of an output share a byte, so the same walk visits every cell of the stage.
+  // No two cells of an output share a byte, so the same walk visits every cell of the temporary.
   return static_cast<const map::Walk&>(piece) == map::view_map(piece.source, layout).pieces[0]
-             ? stage
+             ? temporary
              : nullptr;
 }
 
@@ -48,9 +49,9 @@ class Lowering {
     last.targets.reserve(results.size());
     for (std::uint32_t i = 0; i < results.size(); ++i) {
       const Location output = {{Buffer::kOutput, i}};
-      const map::Stage* stage = whole_stage(*results[i], layouts[i]);
-      last.targets.push_back(stage != nullptr ? make_target(*stage, output)
-                                              : make_target(*results[i], layouts[i], output));
+      const map::Temporary* temporary = whole_temporary(*results[i], layouts[i]);
+      last.targets.push_back(temporary != nullptr ? make_target(*temporary, output)
+                                                  : make_target(*results[i], layouts[i], output));
     }
     program_.passes.push_back(std::move(last));
     program_.outputs = std::move(layouts);
@@ -74,7 +75,7 @@ class Lowering {
     for (const map::Piece& piece : c_order ? map.pieces : restrided) {
       const Location source = locate(piece.source);
       Piece& lowered = target.pieces.emplace_back(
-          Piece{piece, source.buffer, piece.source->dtype, piece.steps, source.window});
+          Piece{piece, source.buffer, piece.source->dtype, piece.cell_ops, source.shift_list});
       lowered.src += source.offset;
       lowered.dst = lowered.dst * scale + location.offset + layout.odd_start;
       for (map::Loop& loop : lowered.loops) loop.dst_step *= scale;
@@ -84,29 +85,32 @@ class Lowering {
     }
     count(program_.bytes_written, bytes_of(map.dtype, target.cells));
     map::rejoin(target.pieces, [](const Piece& a, const Piece& b) {
-      return a.source == b.source && a.steps == b.steps && a.window == b.window &&
+      return a.source == b.source && a.cell_ops == b.cell_ops && a.shift_list == b.shift_list &&
              a.source_dtype == b.source_dtype;
     });
     if (target.dtype == DType::kFloat4Packed) pair_up(target);
     return target;
   }
 
-  Target make_target(const map::Stage& stage, Location location) {
-    Target target = make_target(stage.map, Layout(stage.map.dtype, stage.map.shape), location);
-    target.sum_dtype = stage.sum_dtype;
-    for (const map::Addend& addend : stage.addends) {
-      target.addends.push_back(make_addend(addend, stage.map.dtype.size(), location.offset));
+  Target make_target(const map::Temporary& temporary, Location location) {
+    Target target =
+        make_target(temporary.map, Layout(temporary.map.dtype, temporary.map.shape), location);
+    target.sum_dtype = temporary.sum_dtype;
+    for (const map::Addend& addend : temporary.addends) {
+      target.addends.push_back(make_addend(addend, temporary.map.dtype.size(), location.offset));
     }
     return target;
   }
 
   Addend make_addend(const map::Addend& addend, std::int64_t cell_size, std::int64_t offset) {
     const Location source = locate(addend.source);
-    Addend lowered = {{addend, source.buffer, addend.source->dtype, addend.steps}, addend.repeats};
+    Addend lowered = {{addend, source.buffer, addend.source->dtype, addend.cell_ops},
+                      addend.repeats};
     lowered.src += source.offset;
     lowered.dst = lowered.dst * cell_size + offset;
     for (map::Loop& loop : lowered.loops) loop.dst_step *= cell_size;
-    if (!addend.dst_shifts.empty()) lowered.dst_window = add_shifts(addend.dst_shifts, cell_size);
+    if (!addend.dst_shifts.empty())
+      lowered.dst_shift_list = add_shifts(addend.dst_shifts, cell_size);
 
     const std::int64_t cells = map::cell_count(addend);
     const std::int64_t times = map::cell_count({0, 0, addend.repeats});
@@ -129,10 +133,10 @@ class Lowering {
     Location location;
     if (const auto* constant = std::get_if<Constant>(&source->content)) {
       location = add_constant(*constant, source->dtype);
-    } else if (const auto* stage = std::get_if<map::Stage>(&source->content)) {
-      location = add_stage(*stage, source->depth);
+    } else if (const auto* temporary = std::get_if<map::Temporary>(&source->content)) {
+      location = add_temporary(*temporary, source->depth);
     } else {
-      location = add_window(std::get<map::Window>(source->content));
+      location = add_shifted(std::get<map::Shifted>(source->content));
     }
     return located_[source] = location;
   }
@@ -161,8 +165,8 @@ class Lowering {
     return {{Buffer::kConstants, 0}, offset * units_per_byte(dtype)};
   }
 
-  Location add_stage(const map::Stage& stage, int depth) {
-    const map::Map& map = stage.map;
+  Location add_temporary(const map::Temporary& temporary, int depth) {
+    const map::Map& map = temporary.map;
     const Location location = {{Buffer::kWorkspace, 0},
                                program_.workspace_bytes * units_per_byte(map.dtype)};
     count(program_.workspace_bytes,
@@ -170,19 +174,19 @@ class Lowering {
     if (program_.workspace_bytes > kMaxBytes) {
       fail(ErrorKind::kValue, op_, "the workspace is too large: the limit is 2^56 bytes");
     }
-    Target target = make_target(stage, location);
+    Target target = make_target(temporary, location);
     if (std::ssize(program_.passes) < depth) program_.passes.resize(depth);
     program_.passes[depth - 1].targets.push_back(std::move(target));
     return location;
   }
 
-  Location add_window(const map::Window& window) {
-    Location location = locate(window.base);
-    location.window = add_shifts(window.shifts, 1);
+  Location add_shifted(const map::Shifted& shifted) {
+    Location location = locate(shifted.base);
+    location.shift_list = add_shifts(shifted.shifts, 1);
     return location;
   }
 
-  /// Returns their index in Program::windows.
+  /// Returns their index in Program::shift_lists.
   std::int32_t add_shifts(const std::vector<map::Shift>& given, std::int64_t scale) {
     std::vector<Shift> shifts;
     for (const map::Shift& shift : given) {
@@ -191,8 +195,8 @@ class Lowering {
                         starts.offset + shift.starts_offset, shift.extent, shift.max_start,
                         shift.stride * scale});
     }
-    program_.windows.push_back(std::move(shifts));
-    return static_cast<std::int32_t>(program_.windows.size() - 1);
+    program_.shift_lists.push_back(std::move(shifts));
+    return static_cast<std::int32_t>(program_.shift_lists.size() - 1);
   }
 
   /// Whether a piece of packed fp4 moves whole bytes, whatever its run-time starts are.
@@ -206,9 +210,9 @@ class Lowering {
     const auto even_shift = [](const Shift& shift) { return is_even(shift.stride); };
     return contiguous && inner.dst_step == 1 && is_even(inner.count) &&
            std::all_of(piece.loops.begin(), &inner, even_loop) &&
-           (piece.window == Piece::kNoWindow ||
-            std::all_of(program_.windows[piece.window].begin(),
-                        program_.windows[piece.window].end(), even_shift));
+           (piece.shift_list == Piece::kNoShifts ||
+            std::all_of(program_.shift_lists[piece.shift_list].begin(),
+                        program_.shift_lists[piece.shift_list].end(), even_shift));
   }
 
   /// Turns a target of packed fp4 into one of bytes, if all its pieces allow that.
@@ -228,14 +232,15 @@ class Lowering {
                    : map::Loop{loop.count, loop.dst_step / 2, loop.src_step / 2};
       }
       map::tidy(piece);
-      Steps steps;
-      for (const Step step : piece.steps) steps.push({step.op, DType::kFloat4Pair});
-      piece.steps = steps;
-      if (piece.window == Piece::kNoWindow) continue;
-      std::vector<Shift> shifts = program_.windows[piece.window];
+      CellOps cell_ops;
+      for (const CellOp cell_op : piece.cell_ops)
+        cell_ops.push({cell_op.action, DType::kFloat4Pair});
+      piece.cell_ops = cell_ops;
+      if (piece.shift_list == Piece::kNoShifts) continue;
+      std::vector<Shift> shifts = program_.shift_lists[piece.shift_list];
       for (Shift& shift : shifts) shift.stride /= 2;
-      piece.window = static_cast<std::int32_t>(program_.windows.size());
-      program_.windows.push_back(std::move(shifts));
+      piece.shift_list = static_cast<std::int32_t>(program_.shift_lists.size());
+      program_.shift_lists.push_back(std::move(shifts));
     }
   }
 

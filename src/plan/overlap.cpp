@@ -39,7 +39,8 @@ bool is_written(Interval bytes, const std::vector<Target>& targets, const Bindin
 
 /// All that a piece may read, at any run-time start.
 Interval possible_reads(const Program& program, const Piece& piece) {
-  return program.at_any_start(map::src_footprint(piece, piece.source_dtype.size()), piece.window);
+  return program.at_any_start(map::src_footprint(piece, piece.source_dtype.size()),
+                              piece.shift_list);
 }
 
 Interval read_bytes(const Shift& shift) {
@@ -58,14 +59,15 @@ struct BoundPiece {
 
   /// Whether each cell is read from where it is written.
   bool stays() const {
-    return src == dst && piece->window == Piece::kNoWindow &&
+    return src == dst && piece->shift_list == Piece::kNoShifts &&
            piece->source_dtype.size() == target->dtype.size() && map::has_equal_steps(*piece);
   }
 
   /// Whether the piece leaves all that it reads as it is. It either stays, or makes several copies
   /// of its source and one lands on the source itself, as in the pad of an axis of one cell.
   bool keeps_its_source() const {
-    if (!piece->steps.empty() || piece->window != Piece::kNoWindow || src < dst) return false;
+    if (!piece->cell_ops.empty() || piece->shift_list != Piece::kNoShifts || src < dst)
+      return false;
     std::int64_t distance = src - dst;
     for (const map::Loop& loop : piece->loops) {
       if (loop.src_step == loop.dst_step) continue;
@@ -84,7 +86,7 @@ struct BoundPiece {
 /// Whether `reader` reads only cells that `keeper` reads. Each of its loops must move along one of
 /// the keeper's, and stay within it.
 bool reads_within(const BoundPiece& reader, const BoundPiece& keeper) {
-  if (keeper.piece == nullptr || reader.piece->window != Piece::kNoWindow ||
+  if (keeper.piece == nullptr || reader.piece->shift_list != Piece::kNoShifts ||
       reader.target->dtype != keeper.target->dtype || !keeper.target->nests) {
     return false;
   }
@@ -113,7 +115,7 @@ bool reads_within(const BoundPiece& reader, const BoundPiece& keeper) {
 /// Whether the piece reads only from the gaps of an output, as when they are different columns of
 /// one array: modulo some stride of the output, the two then lie apart.
 bool reads_gaps(const BoundPiece& reader, const Layout& output, std::int64_t output_address) {
-  if (reader.piece->window != Piece::kNoWindow || output.dtype == DType::kFloat4Packed ||
+  if (reader.piece->shift_list != Piece::kNoShifts || output.dtype == DType::kFloat4Packed ||
       reader.target->dtype == DType::kFloat4Packed) {
     return false;
   }
@@ -169,8 +171,8 @@ class Inspection {
 
  private:
   bool starts_are_safe(const Piece& piece) const {
-    if (piece.window == Piece::kNoWindow) return true;
-    for (const Shift& shift : program_.windows[piece.window]) {
+    if (piece.shift_list == Piece::kNoShifts) return true;
+    for (const Shift& shift : program_.shift_lists[piece.shift_list]) {
       if (shift.starts.space != Buffer::kInput) continue;
       const Interval bytes = at_bytes(read_bytes(shift), bindings_.inputs[shift.starts.index]);
       if (is_written(bytes, targets_, bindings_)) return false;
@@ -207,8 +209,8 @@ OverlapCheck::OverlapCheck(const Program& program)
   for (const Target& target : program.passes.back().targets) {
     for (const Piece& piece : target.pieces) {
       note(piece.source, to_bytes(possible_reads(program, piece), target));
-      if (piece.window == Piece::kNoWindow) continue;
-      for (const Shift& shift : program.windows[piece.window]) {
+      if (piece.shift_list == Piece::kNoShifts) continue;
+      for (const Shift& shift : program.shift_lists[piece.shift_list]) {
         note(shift.starts, read_bytes(shift));
       }
     }

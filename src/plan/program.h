@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/steps.h"
+#include "core/cell_ops.h"
 #include "map/loops.h"
 #include "restride/tensor.h"
 
@@ -41,15 +41,16 @@ struct Shift {
   }
 };
 
-/// A tidy walk, whose loops count cells. A constant's source steps are all 0, and it has no steps.
+/// A tidy walk, whose loops count cells. A constant's source steps are all 0, and it has no
+/// cell_ops.
 struct Piece : map::Walk {
-  static constexpr std::int32_t kNoWindow = -1;
+  static constexpr std::int32_t kNoShifts = -1;
 
   Buffer source;
   DType source_dtype;
-  Steps steps;
-  /// The entry of Program::windows whose shifts add to `src`.
-  std::int32_t window = kNoWindow;
+  CellOps cell_ops;
+  /// The entry of Program::shift_lists whose shifts add to `src`.
+  std::int32_t shift_list = kNoShifts;
 };
 
 /// A dense real tensor with as many cells as a target, in the same order. Cell i of an addend's
@@ -61,13 +62,13 @@ struct Signs {
 };
 
 /// A piece that is added to what its cells hold. Its loops nest, it reads no constant, and it has
-/// no `window`.
+/// no `shift_list`.
 struct Addend : Piece {
   /// The piece is added once per index of these loops, in C order, from a source moved by their
   /// steps. Their destination steps are 0.
   map::Loops repeats = {};
-  /// The entry of Program::windows whose shifts add to `dst`. They keep it inside the target.
-  std::int32_t dst_window = kNoWindow;
+  /// The entry of Program::shift_lists whose shifts add to `dst`. They keep it inside the target.
+  std::int32_t dst_shift_list = kNoShifts;
   std::optional<Signs> signs = {};
 };
 
@@ -75,14 +76,14 @@ struct Addend : Piece {
 ///
 /// A target with addends *sums*; only gradients do. Each of its cells is, bit for bit:
 ///
-///     total = the cell that `pieces` give, after their steps, cast to sum_dtype
+///     total = the cell that `pieces` give, after their cell_ops, cast to sum_dtype
 ///     for each addend that lands on the cell, in order, and each of its repeats, in order:
-///         total += the addend's cell, after its steps, cast to sum_dtype, times its sign if any
+///         total += the addend's cell, after its cell_ops, cast to sum_dtype, times its sign if any
 ///     total, cast to dtype
 ///
-/// So there the steps of a piece may end in any floating or complex type, and not only in `dtype`.
-/// A target that sums is dense, its loops nest, none of its pieces has a `window`, and it overlaps
-/// no input.
+/// So there the cell_ops of a piece may end in any floating or complex type, and not only in
+/// `dtype`. A target that sums is dense, its loops nest, none of its pieces has a `shift_list`, and
+/// it overlaps no input.
 struct Target {
   Buffer buffer;
   /// Packed fp4 that falls on whole bytes on both sides has become kFloat4Pair.
@@ -109,10 +110,10 @@ struct Pass {
 inline constexpr std::int64_t kWorkspaceAlignment = 512;
 
 struct Program {
-  /// All that some offsets may become when the shifts of a window, or kNoWindow, are added.
-  Interval at_any_start(Interval offsets, std::int32_t window) const {
-    if (window == Piece::kNoWindow) return offsets;
-    for (const Shift& shift : windows[window]) {
+  /// All that some offsets may become when the shifts of a list, or kNoShifts, are added.
+  Interval at_any_start(Interval offsets, std::int32_t shift_list) const {
+    if (shift_list == Piece::kNoShifts) return offsets;
+    for (const Shift& shift : shift_lists[shift_list]) {
       (shift.stride < 0 ? offsets.lo : offsets.hi) += shift.max_start * shift.stride;
     }
     return offsets;
@@ -122,7 +123,7 @@ struct Program {
   std::vector<Layout> outputs;
   /// Target i of the last pass is output i. The others write the workspace.
   std::vector<Pass> passes;
-  std::vector<std::vector<Shift>> windows;
+  std::vector<std::vector<Shift>> shift_lists;
   /// The buffer kConstants: one cell after another, each at a multiple of 16 bytes.
   std::vector<unsigned char> constants;
   std::int64_t workspace_bytes = 0;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/steps.h"
+#include "core/cell_ops.h"
 #include "cuda/operation.h"
 
 // What an Operation does to values in registers.
@@ -168,19 +168,19 @@ RESTRIDE_NO_INLINE RESTRIDE_HOST_DEVICE inline Vector convert_any(const Operatio
   store_unaligned(cell, item);
   DType::Kind kind = operation.from;
   RESTRIDE_NO_UNROLL
-  for (const Step* next = operation.steps.begin();;) {
-    const bool listed = next != operation.steps.end();
+  for (const CellOp* next = operation.cell_ops.begin();;) {
+    const bool listed = next != operation.cell_ops.end();
     if (!listed && kind == operation.to) return load_unaligned<Vector>(cell);
-    const Step step = listed ? *next++ : Step{Step::kCast, operation.to};
-    if (step.op == Step::kAbs && kind == DType::kComplex64) {
+    const CellOp cell_op = listed ? *next++ : CellOp{CellOp::kCast, operation.to};
+    if (cell_op.action == CellOp::kAbs && kind == DType::kComplex64) {
       // CUDA's hypotf() may be 3 ulps off.
       const double real = load_unaligned<float>(cell);
       const double imag = load_unaligned<float>(cell + 4);
       store_unaligned(cell, static_cast<float>(hypot(real, imag)));
     } else {
-      apply_step(step, kind, DType(kind).size(), cell);
+      apply_cell_op(cell_op, kind, DType(kind).size(), cell);
     }
-    kind = step.result;
+    kind = cell_op.result;
   }
 }
 

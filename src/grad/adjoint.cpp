@@ -1,12 +1,12 @@
-#include "map/adjoint.h"
+#include "grad/adjoint.h"
 
 #include <iterator>
 #include <map>
 
+#include "grad/sum.h"
 #include "map/strides.h"
-#include "map/sum.h"
 
-namespace restride::map {
+namespace restride::grad {
 namespace {
 
 /// The term that carries `gradient` back along a link. `scale` turns the link's destinations into
@@ -17,10 +17,10 @@ Addend swapped(Link link, const SourcePtr& gradient, std::int64_t scale) {
                  std::move(link.shifts),
                  std::move(link.signs)};
   for (Loop& loop : term.loops) loop = {loop.count, loop.src_step, loop.dst_step * scale};
-  if (link.negated) term.steps.push({Step::kNeg, gradient->dtype.kind()});
+  if (link.negated) term.cell_ops.push({CellOp::kNeg, gradient->dtype.kind()});
   // The last cast is left to the sum, which rounds once.
   for (std::size_t i = link.types.size() - 1; i-- > 1;) {
-    term.steps.push({Step::kCast, link.types[i]});
+    term.cell_ops.push({CellOp::kCast, link.types[i]});
   }
   return term;
 }
@@ -34,19 +34,19 @@ class Backward {
       if (!link) continue;
       const auto [entry, is_new] = terms_.try_emplace(link->variable);
       const int depth = link->variable.source->depth;
-      if (is_new && depth > 0) stages_[depth].push_back(link->variable);
+      if (is_new && depth > 0) temporaries_[depth].push_back(link->variable);
       entry->second.push_back(swapped(*std::move(link), gradient, scale));
     }
   }
 
-  /// A stage is read only by deeper ones, so the deepest that are left have all their terms.
-  void pass_through_stages() {
-    while (!stages_.empty()) {
-      const auto deepest = stages_.extract(std::prev(stages_.end()));
-      for (const Variable& stage : deepest.mapped()) {
-        const SourcePtr gradient = gradient_of(stage, Rounding::kNone);
-        add_terms(std::get<Stage>(stage.source->content).map.pieces, stage.magnitude, gradient,
-                  gradient->dtype.size());
+  /// A temporary is read only by deeper ones, so the deepest that are left have all their terms.
+  void pass_through_temporaries() {
+    while (!temporaries_.empty()) {
+      const auto deepest = temporaries_.extract(std::prev(temporaries_.end()));
+      for (const Variable& temporary : deepest.mapped()) {
+        const SourcePtr gradient = gradient_of(temporary, Rounding::kNone);
+        add_terms(std::get<Temporary>(temporary.source->content).map.pieces, temporary.magnitude,
+                  gradient, gradient->dtype.size());
       }
     }
   }
@@ -59,7 +59,7 @@ class Backward {
   LinkFinder find_link_;
   std::map<Variable, std::vector<Addend>> terms_;
   /// By depth, and then in the order found, not by address: the order of a sum must not vary.
-  std::map<int, std::vector<Variable>> stages_;
+  std::map<int, std::vector<Variable>> temporaries_;
 };
 
 }  // namespace
@@ -70,7 +70,7 @@ std::vector<SourcePtr> adjoint(Span<Seed> seeds, Span<Variable> variables) {
     const Dims& strides = std::get<Input>(seed.gradient->content).layout.strides;
     backward.add_terms(with_dst_strides(*seed.map, strides), false, seed.gradient, 1);
   }
-  backward.pass_through_stages();
+  backward.pass_through_temporaries();
   std::vector<SourcePtr> gradients;
   for (const Variable& variable : variables) {
     gradients.push_back(backward.gradient_of(variable, Rounding::kToDType));
@@ -78,4 +78,4 @@ std::vector<SourcePtr> adjoint(Span<Seed> seeds, Span<Variable> variables) {
   return gradients;
 }
 
-}  // namespace restride::map
+}  // namespace restride::grad

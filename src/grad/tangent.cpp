@@ -1,10 +1,10 @@
-#include "map/tangent.h"
+#include "grad/tangent.h"
 
 #include <algorithm>
 
-#include "map/sum.h"
+#include "grad/sum.h"
 
-namespace restride::map {
+namespace restride::grad {
 
 std::optional<Map> Tangents::of_map(const Map& map, bool magnitude) {
   if (!is_differentiable(map.dtype)) return std::nullopt;
@@ -32,14 +32,14 @@ std::optional<Piece> Tangents::of_piece(const Piece& piece, bool magnitude) {
       shift.stride *= dtype.size();
       depth = std::max(depth, shift.starts->depth);
     }
-    source = std::make_shared<const Source>(Source{dtype, Window{source, link->shifts}, depth});
+    source = std::make_shared<const Source>(Source{dtype, Shifted{source, link->shifts}, depth});
   }
   Piece tangent = {link->walk, source, {}};
   tangent.src *= dtype.size();
   for (Loop& loop : tangent.loops) loop.src_step *= dtype.size();
-  if (link->negated) tangent.steps.push({Step::kNeg, dtype.kind()});
+  if (link->negated) tangent.cell_ops.push({CellOp::kNeg, dtype.kind()});
   for (std::size_t i = 1; i < link->types.size(); ++i) {
-    tangent.steps.push({Step::kCast, link->types[i]});
+    tangent.cell_ops.push({CellOp::kCast, link->types[i]});
   }
   return tangent;
 }
@@ -49,9 +49,9 @@ SourcePtr Tangents::of_variable(const Variable& variable) {
     return known->second;
   }
   SourcePtr tangent;
-  if (const auto* stage = std::get_if<Stage>(&variable.source->content)) {
-    std::optional<Map> map = of_map(stage->map, variable.magnitude);
-    if (map) tangent = stage_source({*std::move(map)});
+  if (const auto* temporary = std::get_if<Temporary>(&variable.source->content)) {
+    std::optional<Map> map = of_map(temporary->map, variable.magnitude);
+    if (map) tangent = temporary_source({*std::move(map)});
   } else {
     tangent = of_input_(variable);
   }
@@ -68,4 +68,4 @@ SourcePtr Tangents::times_signs(const SourcePtr& tangent, const Link& link) {
   return product;
 }
 
-}  // namespace restride::map
+}  // namespace restride::grad

@@ -1,21 +1,21 @@
-#include "map/link.h"
+#include "grad/link.h"
 
 #include <algorithm>
 
 #include "core/layout.h"
 
-namespace restride::map {
+namespace restride::grad {
 namespace {
 
-/// Follows a cell through its steps. Returns false if it loses its gradient on the way. If it takes
-/// a real abs, `sign_types` become the types that it has had by the last one.
-bool follow(Span<Step> steps, Link& link, std::vector<DType::Kind>& sign_types) {
+/// Follows a cell through its cell_ops. Returns false if it loses its gradient on the way. If it
+/// takes a real abs, `sign_types` become the types that it has had by the last one.
+bool follow(Span<CellOp> cell_ops, Link& link, std::vector<DType::Kind>& sign_types) {
   std::vector<DType::Kind>& types = link.types;
-  for (const Step step : steps) {
-    if (!is_differentiable(step.result)) return false;
-    if (step.op == Step::kCast) types.push_back(step.result);
-    if (step.op == Step::kNeg) link.negated = !link.negated;
-    if (step.op != Step::kAbs) continue;
+  for (const CellOp cell_op : cell_ops) {
+    if (!is_differentiable(cell_op.result)) return false;
+    if (cell_op.action == CellOp::kCast) types.push_back(cell_op.result);
+    if (cell_op.action == CellOp::kNeg) link.negated = !link.negated;
+    if (cell_op.action != CellOp::kAbs) continue;
 
     link.negated = false;
     link.variable.magnitude |= std::all_of(types.begin(), types.end(), is_complex);
@@ -34,14 +34,14 @@ bool is_differentiable(DType dtype) {
 }
 
 std::int64_t Variable::cells() const {
-  const auto* stage = std::get_if<Stage>(&source->content);
-  return restride::cell_count(stage != nullptr ? stage->map.shape
-                                               : std::get<Input>(source->content).layout.shape);
+  const auto* temporary = std::get_if<Temporary>(&source->content);
+  return restride::cell_count(temporary != nullptr ? temporary->map.shape
+                                                   : std::get<Input>(source->content).layout.shape);
 }
 
 std::optional<Link> LinkFinder::operator()(const Piece& piece, bool magnitude) {
-  const auto* window = std::get_if<Window>(&piece.source->content);
-  const SourcePtr& source = window != nullptr ? window->base : piece.source;
+  const auto* shifted = std::get_if<Shifted>(&piece.source->content);
+  const SourcePtr& source = shifted != nullptr ? shifted->base : piece.source;
   if (std::holds_alternative<Constant>(source->content) || !is_differentiable(source->dtype)) {
     return std::nullopt;
   }
@@ -49,16 +49,16 @@ std::optional<Link> LinkFinder::operator()(const Piece& piece, bool magnitude) {
   link.variable.source = source;
   link.walk = piece;
   link.types = {source->dtype.kind()};
-  std::vector<Step> steps(piece.steps.begin(), piece.steps.end());
-  if (magnitude) steps.push_back({Step::kAbs, DType::kFloat64});
+  std::vector<CellOp> cell_ops(piece.cell_ops.begin(), piece.cell_ops.end());
+  if (magnitude) cell_ops.push_back({CellOp::kAbs, DType::kFloat64});
   std::vector<DType::Kind> sign_types;
-  if (!follow(steps, link, sign_types)) return std::nullopt;
+  if (!follow(cell_ops, link, sign_types)) return std::nullopt;
   if (!sign_types.empty()) link.signs = signs_of(link.variable, sign_types);
 
   const std::int64_t size = source->dtype.size();
   link.walk.src /= size;
   for (Loop& loop : link.walk.loops) loop.src_step /= size;
-  if (window != nullptr) link.shifts = window->shifts;
+  if (shifted != nullptr) link.shifts = shifted->shifts;
   for (Shift& shift : link.shifts) shift.stride /= size;
   return link;
 }
@@ -76,9 +76,9 @@ SourcePtr LinkFinder::signs_of(const Variable& variable, const std::vector<DType
   if (!signs) {
     Piece piece = {flat_walk(variable.cells(), dtype.size()), variable.source, {}};
     for (std::size_t i = 1; i < types.size(); ++i) {
-      if (types[i] != types[i - 1]) piece.steps.push({Step::kCast, types[i]});
+      if (types[i] != types[i - 1]) piece.cell_ops.push({CellOp::kCast, types[i]});
     }
-    signs = stage_source({{types.back(), {variable.cells()}, {std::move(piece)}}});
+    signs = temporary_source({{types.back(), {variable.cells()}, {std::move(piece)}}});
   }
   return signs;
 }
@@ -89,4 +89,4 @@ Walk flat_walk(std::int64_t cells, std::int64_t cell_size) {
   return walk;
 }
 
-}  // namespace restride::map
+}  // namespace restride::grad

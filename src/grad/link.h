@@ -8,12 +8,15 @@
 
 #include "map/map.h"
 
-namespace restride::map {
+namespace restride::grad {
+
+using namespace map;
 
 /// Whether values of this type have gradients.
 bool is_differentiable(DType dtype);
 
-/// What a derivative is taken with respect to: a dense input or a stage, as a flat run of cells.
+/// What a derivative is taken with respect to: a dense input or a temporary, as a flat run of
+/// cells.
 struct Variable {
   friend auto operator<=>(const Variable&, const Variable&) = default;
 
@@ -53,4 +56,4 @@ class LinkFinder {
 /// One walk over all of a dense source, whose cells are `cell_size` apart.
 Walk flat_walk(std::int64_t cells, std::int64_t cell_size);
 
-}  // namespace restride::map
+}  // namespace restride::grad

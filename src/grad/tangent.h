@@ -4,9 +4,11 @@
 #include <map>
 #include <optional>
 
-#include "map/link.h"
+#include "grad/link.h"
 
-namespace restride::map {
+namespace restride::grad {
+
+using namespace map;
 
 /// Finds the linear part of maps: how they change with their inputs. Constants become zero.
 class Tangents {
@@ -30,4 +32,4 @@ class Tangents {
   std::map<std::pair<SourcePtr, SourcePtr>, SourcePtr> products_;
 };
 
-}  // namespace restride::map
+}  // namespace restride::grad

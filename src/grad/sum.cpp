@@ -1,11 +1,11 @@
-#include "map/sum.h"
+#include "grad/sum.h"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "map/gaps.h"
+#include "grad/gaps.h"
 
-namespace restride::map {
+namespace restride::grad {
 namespace {
 
 /// Longer sums run in float64: adding one by one in float32 would lose over 1e-5 of the total.
@@ -22,7 +22,7 @@ constexpr std::int64_t kMaxParts = 1024;
 std::int64_t times_of(const Addend& addend) { return cell_count(Walk{0, 0, addend.repeats}); }
 
 DType yielded_dtype(const Piece& piece) {
-  return piece.steps.empty() ? piece.source->dtype : DType(piece.steps.end()[-1].result);
+  return piece.cell_ops.empty() ? piece.source->dtype : DType(piece.cell_ops.end()[-1].result);
 }
 
 /// Cuts a term that lands on some cells twice into parts whose loops nest.
@@ -79,9 +79,10 @@ void share_out(Addend& addend, std::vector<Addend>& others) {
   partial.loops.push_back({parts, cells, length * whole.src_step});
   tidy(partial);
   const Piece zeros = filled({0, 0, {{parts * cells, 1, 0}}}, zero_source(dtype));
-  addend.source = stage_source({{dtype, {parts * cells}, {zeros}}, {std::move(partial)}, dtype});
+  addend.source =
+      temporary_source({{dtype, {parts * cells}, {zeros}}, {std::move(partial)}, dtype});
   addend.src = 0;
-  addend.steps = {};
+  addend.cell_ops = {};
   addend.repeats = {{parts, 0, cells * dtype.size()}};
   tidy(addend);
 }
@@ -109,17 +110,18 @@ std::vector<Addend> to_addends(std::vector<Addend> terms) {
   return addends;
 }
 
-DType choose_sum_dtype(const Stage& stage) {
+DType choose_sum_dtype(const Temporary& temporary) {
   const auto is_double = [](DType dtype) { return real_kind(dtype.kind()) == DType::kFloat64; };
   const auto yields_double = [&](const Piece& piece) { return is_double(yielded_dtype(piece)); };
   std::int64_t most_terms = 1;
-  for (const Addend& addend : stage.addends) {
+  for (const Addend& addend : temporary.addends) {
     most_terms = size_sum(most_terms, times_of(addend));
   }
-  const bool wide = is_double(stage.map.dtype) || most_terms > kMaxFloat32Terms ||
-                    std::any_of(stage.map.pieces.begin(), stage.map.pieces.end(), yields_double) ||
-                    std::any_of(stage.addends.begin(), stage.addends.end(), yields_double);
-  if (is_complex(stage.map.dtype.kind())) return wide ? DType::kComplex128 : DType::kComplex64;
+  const bool wide =
+      is_double(temporary.map.dtype) || most_terms > kMaxFloat32Terms ||
+      std::any_of(temporary.map.pieces.begin(), temporary.map.pieces.end(), yields_double) ||
+      std::any_of(temporary.addends.begin(), temporary.addends.end(), yields_double);
+  if (is_complex(temporary.map.dtype.kind())) return wide ? DType::kComplex128 : DType::kComplex64;
   return wide ? DType::kFloat64 : DType::kFloat32;
 }
 
@@ -127,7 +129,7 @@ DType choose_sum_dtype(const Stage& stage) {
 SourcePtr negative_zero_source(DType dtype) {
   const DType sum_dtype = is_complex(dtype.kind()) ? DType::kComplex64 : DType::kFloat32;
   Constant cell(kMaxNumberBytes);
-  apply_step({Step::kNeg, sum_dtype.kind()}, sum_dtype.kind(), sum_dtype.size(), cell.data());
+  apply_cell_op({CellOp::kNeg, sum_dtype.kind()}, sum_dtype.kind(), sum_dtype.size(), cell.data());
   cell.resize(sum_dtype.size());
   return std::make_shared<const Source>(Source{sum_dtype, std::move(cell)});
 }
@@ -135,8 +137,8 @@ SourcePtr negative_zero_source(DType dtype) {
 }  // namespace
 
 SourcePtr sum_of(std::vector<Addend> terms, DType dtype, std::int64_t cells, Rounding rounding) {
-  Stage stage = {{dtype, {cells}, {}}};
-  std::vector<Piece>& pieces = stage.map.pieces;
+  Temporary temporary = {{dtype, {cells}, {}}};
+  std::vector<Piece>& pieces = temporary.map.pieces;
   Gaps gaps(cells);
   const SourcePtr negative_zero = negative_zero_source(dtype);
   for (Addend& addend : to_addends(std::move(terms))) {
@@ -146,21 +148,21 @@ SourcePtr sum_of(std::vector<Addend> terms, DType dtype, std::int64_t cells, Rou
       continue;
     }
     if (is_first) pieces.push_back(filled(addend, negative_zero));
-    stage.addends.push_back(std::move(addend));
+    temporary.addends.push_back(std::move(addend));
   }
   const SourcePtr zero = zero_source(dtype);
   for (const Piece& gap : gaps.pieces()) pieces.push_back(filled(gap, zero));
 
-  if (stage.addends.empty()) {
+  if (temporary.addends.empty()) {
     for (Piece& piece : pieces) {
-      if (yielded_dtype(piece) != dtype) piece.steps.push({Step::kCast, dtype.kind()});
+      if (yielded_dtype(piece) != dtype) piece.cell_ops.push({CellOp::kCast, dtype.kind()});
     }
   } else {
-    stage.sum_dtype = choose_sum_dtype(stage);
-    if (rounding == Rounding::kNone) stage.map.dtype = stage.sum_dtype;
+    temporary.sum_dtype = choose_sum_dtype(temporary);
+    if (rounding == Rounding::kNone) temporary.map.dtype = temporary.sum_dtype;
   }
   rejoin(pieces);
-  return stage_source(std::move(stage));
+  return temporary_source(std::move(temporary));
 }
 
 Piece filled(const Walk& walk, SourcePtr constant) {
@@ -174,4 +176,4 @@ SourcePtr zero_source(DType dtype) {
   return std::make_shared<const Source>(Source{dtype, Constant(dtype.size())});
 }
 
-}  // namespace restride::map
+}  // namespace restride::grad

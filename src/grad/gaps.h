@@ -6,7 +6,9 @@
 
 #include "map/map.h"
 
-namespace restride::map {
+namespace restride::grad {
+
+using namespace map;
 
 /// The cells of a flat tensor that no walk has claimed yet.
 class Gaps {
@@ -25,4 +27,4 @@ class Gaps {
   std::int64_t cells_;
 };
 
-}  // namespace restride::map
+}  // namespace restride::grad

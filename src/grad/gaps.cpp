@@ -1,10 +1,10 @@
-#include "map/gaps.h"
+#include "grad/gaps.h"
 
 #include <algorithm>
 
 #include "map/cut.h"
 
-namespace restride::map {
+namespace restride::grad {
 namespace {
 
 constexpr std::size_t kMaxPieces = 512;
@@ -116,4 +116,4 @@ bool Gaps::claim(const Walk& walk) {
   return true;
 }
 
-}  // namespace restride::map
+}  // namespace restride::grad
