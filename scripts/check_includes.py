@@ -17,7 +17,8 @@ ALLOWED = {
     "src/core": CORE,
     "src/map": MAP,
     "src/grad": (*MAP, "grad/"),
-    "src/ops": (*MAP, "ops/"),
+    "src/graph": (*MAP, "graph/"),
+    "src/ops": (*MAP, "graph/", "ops/"),
     "src/plan": PLAN,
     "src/runtime": RUNTIME,
     # Compiled once per ISA. An inline function shared with the rest could be linked in the copy
@@ -27,7 +28,7 @@ ALLOWED = {
     "src/cpu": (*PLAN, *RUNTIME, "cpu/"),
     "src/cuda": (*PLAN, "cuda/"),
     "src/ascend": (*PLAN, "ascend/"),
-    "src/api": (*PLAN, *RUNTIME, "grad/", "ops/", "cpu/", "cuda/", "ascend/", "api/"),
+    "src/api": (*PLAN, *RUNTIME, "grad/", "graph/", "ops/", "cpu/", "cuda/", "ascend/", "api/"),
     "python/src": (*PUBLIC, "api/front_end.h"),
     "examples": PUBLIC,
     # The reference must share no code with what it judges.

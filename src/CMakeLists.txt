@@ -20,6 +20,7 @@ add_library(restride_objects OBJECT
   core/dtype.cpp
   core/fail.cpp
   core/layout.cpp
+  core/release.cpp
   cpu/backend.cpp
   cpu/block_builder.cpp
   cpu/clusters.cpp
@@ -46,7 +47,12 @@ add_library(restride_objects OBJECT
   grad/link.cpp
   grad/sum.cpp
   grad/tangent.cpp
+  graph/node.cpp
+  graph/order.cpp
+  graph/resolve.cpp
+  graph/rewrites.cpp
   map/cut.cpp
+  map/interval_index.cpp
   map/loops.cpp
   map/map.cpp
   map/place.cpp
@@ -61,7 +67,9 @@ add_library(restride_objects OBJECT
   ops/slice.cpp
   plan/describe.cpp
   plan/lower.cpp
+  plan/nibble_pairs.cpp
   plan/overlap.cpp
+  plan/workspace.cpp
   runtime/block_cache.cpp
   runtime/control_groups.cpp
   runtime/forks.cpp

@@ -10,13 +10,13 @@
 #include "grad/adjoint.h"
 #include "grad/sum.h"
 #include "grad/tangent.h"
-#include "ops/operand.h"
+#include "graph/resolve.h"
 
 namespace restride::front_end {
 namespace {
 
-const map::SourcePtr& source_of(const Value& placeholder) {
-  return detail::ValueNode::of(placeholder).input;
+const map::Map& map_of(const Value& mapped) {
+  return std::get<graph::Mapped>(graph::Node::of(mapped).action).map;
 }
 
 const Layout& layout_of(const map::SourcePtr& input) {
@@ -37,21 +37,19 @@ Layout retyped(Layout layout, DType dtype) {
   return layout;
 }
 
-using SourceSet = std::unordered_set<const map::Source*>;
-
-/// Adds `source` and all that it is computed from.
-void collect(const map::SourcePtr& source, SourceSet& found) {
-  if (!source || !found.insert(source.get()).second) return;
-  if (const auto* shifted = std::get_if<map::Shifted>(&source->content)) {
-    collect(shifted->base, found);
-    for (const map::Shift& shift : shifted->shifts) collect(shift.starts, found);
-  } else if (const auto* temporary = std::get_if<map::Temporary>(&source->content)) {
-    for (const map::Piece& piece : temporary->map.pieces) collect(piece.source, found);
-    for (const map::Addend& addend : temporary->addends) {
-      collect(addend.source, found);
-      collect(addend.signs, found);
+/// All that the maps read, directly or not.
+std::unordered_set<const map::Source*> sources_read(Span<Value> mapped) {
+  std::unordered_set<const map::Source*> read;
+  std::vector<map::SourcePtr> roots;
+  for (const Value& value : mapped) {
+    for (const map::Piece& piece : map_of(value).pieces) {
+      if (read.insert(piece.source.get()).second) roots.push_back(piece.source);
     }
   }
+  for (const map::SourcePtr& source : map::derived_sources(roots)) {
+    map::for_each_read(source->content, [&](const map::SourcePtr& own) { read.insert(own.get()); });
+  }
+  return read;
 }
 
 void check_wanted(std::string_view op, std::size_t index, const Layout& layout) {
@@ -93,20 +91,18 @@ Layout dense_like(const Layout& layout) {
 
 Derivative::Derivative(std::string_view op, Span<Value> inputs, Span<Value> outputs,
                        Span<std::size_t> wanted, Device device)
-    : op_(op),
-      device_(device),
-      inputs_(inputs.begin(), inputs.end()),
-      outputs_(outputs.begin(), outputs.end()) {
+    : op_(op), device_(device), inputs_(inputs.begin(), inputs.end()) {
+  for (map::Map& map : graph::resolve(outputs)) outputs_.push_back(graph::mapped(std::move(map)));
   const auto add_variable = [&](std::size_t input, bool magnitude) {
-    const grad::Variable variable = {source_of(inputs[input]), magnitude};
+    const grad::Variable variable = {graph::input_of(inputs[input]), magnitude};
     const Layout layout = retyped(layout_of(variable.source), variable.dtype());
     variables_.push_back({input, magnitude, layout});
-    return source_of(variable_tangents_.emplace_back(layout));
+    return graph::input_of(variable_tangents_.emplace_back(layout));
   };
   std::unordered_map<map::SourcePtr, std::size_t> variable_of_input;
   for (const std::size_t input : wanted) {
-    check_wanted(op, input, layout_of(source_of(inputs[input])));
-    variable_of_input.emplace(source_of(inputs[input]), variables_.size());
+    check_wanted(op, input, layout_of(graph::input_of(inputs[input])));
+    variable_of_input.emplace(graph::input_of(inputs[input]), variables_.size());
     add_variable(input, false);
   }
 
@@ -114,11 +110,10 @@ Derivative::Derivative(std::string_view op, Span<Value> inputs, Span<Value> outp
     const auto found = variable_of_input.find(variable.source);
     if (found == variable_of_input.end()) return nullptr;
     return variable.magnitude ? add_variable(variables_[found->second].input, true)
-                              : source_of(variable_tangents_[found->second]);
+                              : graph::input_of(variable_tangents_[found->second]);
   });
-  SourceSet read;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const map::Map& output = ops::map_of(outputs[i]);
+    const map::Map& output = map_of(outputs_[i]);
     if (!grad::is_differentiable(output.dtype)) continue;
     std::optional<map::Map> tangent = tangents.of_map(output);
     if (!tangent) {
@@ -128,12 +123,12 @@ Derivative::Derivative(std::string_view op, Span<Value> inputs, Span<Value> outp
         tangent->pieces.push_back(grad::filled(piece, zero));
       }
     }
-    for (const map::Piece& piece : tangent->pieces) collect(piece.source, read);
     results_.push_back(i);
-    result_tangents_.push_back(ops::to_value(*std::move(tangent)));
+    result_tangents_.push_back(graph::mapped(*std::move(tangent)));
   }
+  const auto read = sources_read(result_tangents_);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (read.contains(source_of(inputs[i]).get())) saved_.push_back(i);
+    if (read.contains(graph::input_of(inputs[i]).get())) saved_.push_back(i);
   }
 }
 
@@ -147,26 +142,26 @@ Plan Derivative::backward(Span<std::optional<Layout>> gradients) const {
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     const std::optional<Layout>& gradient = gradients[i];
     if (!gradient) continue;
-    const map::Map& result = ops::map_of(outputs_[results_[i]]);
+    const map::Map& result = map_of(outputs_[results_[i]]);
     if (gradient->dtype != result.dtype || gradient->shape != result.shape) {
       fail(gradient->dtype != result.dtype ? ErrorKind::kType : ErrorKind::kValue, op_,
            "the gradient of output ", results_[i], " is ", *gradient, ", but must be ",
            result.dtype, " ", result.shape);
     }
-    seeds.push_back({&result, source_of(given.emplace_back(*gradient))});
+    seeds.push_back({&result, graph::input_of(given.emplace_back(*gradient))});
   }
 
   std::vector<grad::Variable> variables;
   variables.reserve(variables_.size());
   for (const Variable& variable : variables_) {
-    variables.push_back({source_of(inputs_[variable.input]), variable.magnitude});
+    variables.push_back({graph::input_of(inputs_[variable.input]), variable.magnitude});
   }
   const std::vector<map::SourcePtr> temporaries = grad::adjoint(seeds, variables);
   std::vector<Value> outputs;
   std::vector<Layout> layouts;
   for (std::size_t i = 0; i < temporaries.size(); ++i) {
     layouts.push_back(variables_[i].layout);
-    outputs.push_back(ops::to_value(map::view_map(temporaries[i], layouts.back())));
+    outputs.push_back(graph::mapped(map::view_map(temporaries[i], layouts.back())));
   }
   return plan_of(std::move(given), outputs, std::move(layouts));
 }

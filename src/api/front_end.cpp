@@ -3,6 +3,7 @@
 #include "api/plan_state.h"
 #include "core/fail.h"
 #include "core/layout.h"
+#include "graph/node.h"
 #include "runtime/block_cache.h"
 
 namespace restride::front_end {
@@ -53,7 +54,7 @@ bool has_cast(DType from, DType to) { return restride::has_cast(from, to); }
 
 Value placeholder(std::string_view op, const Layout& layout) {
   check_layout(op, "an input", layout);
-  return Value(layout);
+  return graph::input(layout);
 }
 
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,

@@ -87,9 +87,7 @@ Plan plan_into(std::string_view op, Span<Value> inputs, Span<Value> results,
   std::vector<Value> casts;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const DType dtype = outputs[i].layout.dtype;
-    casts.push_back(results[i].dtype() == dtype
-                        ? results[i]
-                        : ops::to_value(ops::cast(op, ops::map_of(results[i]), dtype)));
+    casts.push_back(ops::cast(op, results[i], dtype));
     options.output_layouts.push_back(outputs[i].layout);
   }
   return front_end::make_plan(op, inputs, casts, options);

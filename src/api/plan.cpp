@@ -6,7 +6,7 @@
 #include "api/plan_state.h"
 #include "core/fail.h"
 #include "core/layout.h"
-#include "ops/operand.h"
+#include "graph/resolve.h"
 #include "plan/describe.h"
 #include "plan/lower.h"
 
@@ -44,15 +44,14 @@ plan::Program make_program(std::string_view op, Span<Value> inputs, Span<Value> 
                            const PlanOptions& options) {
   detail::SmallVector<const map::Source*, 8> sources;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    sources.push_back(detail::ValueNode::of(inputs[i]).input.get());
+    sources.push_back(graph::input_of(inputs[i]).get());
     if (sources.back() == nullptr) {
       fail(ErrorKind::kValue, op, "input ", i,
            " is the result of an operator, but must be a placeholder");
     }
   }
-  detail::SmallVector<const map::Map*, 8> results;
-  for (const Value& output : outputs) results.push_back(&ops::map_of(output));
-  return plan::lower(op, sources, results, output_layouts(op, outputs, options.output_layouts));
+  std::vector<Layout> layouts = output_layouts(op, outputs, options.output_layouts);
+  return plan::lower(op, sources, graph::resolve(outputs), std::move(layouts));
 }
 
 /// Strides that are never stepped along may differ.

@@ -29,6 +29,8 @@ constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_di
 
 /// The half-open range [lo, hi).
 struct Interval {
+  friend bool operator==(const Interval&, const Interval&) = default;
+
   std::int64_t lo = 0;
   std::int64_t hi = 0;
 

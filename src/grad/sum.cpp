@@ -131,7 +131,7 @@ SourcePtr negative_zero_source(DType dtype) {
   Constant cell(kMaxNumberBytes);
   apply_cell_op({CellOp::kNeg, sum_dtype.kind()}, sum_dtype.kind(), sum_dtype.size(), cell.data());
   cell.resize(sum_dtype.size());
-  return std::make_shared<const Source>(Source{sum_dtype, std::move(cell)});
+  return make_source(sum_dtype, std::move(cell));
 }
 
 }  // namespace
@@ -172,8 +172,6 @@ Piece filled(const Walk& walk, SourcePtr constant) {
   return piece;
 }
 
-SourcePtr zero_source(DType dtype) {
-  return std::make_shared<const Source>(Source{dtype, Constant(dtype.size())});
-}
+SourcePtr zero_source(DType dtype) { return make_source(dtype, Constant(dtype.size())); }
 
 }  // namespace restride::grad

@@ -1,6 +1,6 @@
 #include "grad/tangent.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "grad/sum.h"
 
@@ -27,12 +27,8 @@ std::optional<Piece> Tangents::of_piece(const Piece& piece, bool magnitude) {
 
   const DType dtype = source->dtype;
   if (!link->shifts.empty()) {
-    int depth = source->depth;
-    for (Shift& shift : link->shifts) {
-      shift.stride *= dtype.size();
-      depth = std::max(depth, shift.starts->depth);
-    }
-    source = std::make_shared<const Source>(Source{dtype, Shifted{source, link->shifts}, depth});
+    for (Shift& shift : link->shifts) shift.stride *= dtype.size();
+    source = make_source(dtype, Shifted{source, link->shifts});
   }
   Piece tangent = {link->walk, source, {}};
   tangent.src *= dtype.size();
@@ -47,6 +43,15 @@ std::optional<Piece> Tangents::of_piece(const Piece& piece, bool magnitude) {
 SourcePtr Tangents::of_variable(const Variable& variable) {
   if (const auto known = of_variables_.find(variable); known != of_variables_.end()) {
     return known->second;
+  }
+  // The oldest temporaries of a long line go first, so that the recursion stays shallow.
+  constexpr int kMaxRecursion = 16;
+  if (variable.source->depth > kMaxRecursion && !std::exchange(is_in_long_line_, true)) {
+    for (const SourcePtr& source : derived_sources({variable.source})) {
+      if (std::holds_alternative<Temporary>(source->content)) of_variable({source});
+    }
+    is_in_long_line_ = false;
+    if (!variable.magnitude) return of_variables_[variable];
   }
   SourcePtr tangent;
   if (const auto* temporary = std::get_if<Temporary>(&variable.source->content)) {

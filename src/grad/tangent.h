@@ -27,6 +27,7 @@ class Tangents {
   SourcePtr times_signs(const SourcePtr& tangent, const Link& link);
 
   OfInput of_input_;
+  bool is_in_long_line_ = false;
   LinkFinder find_link_;
   std::map<Variable, SourcePtr> of_variables_;
   std::map<std::pair<SourcePtr, SourcePtr>, SourcePtr> products_;

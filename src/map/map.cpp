@@ -1,17 +1,50 @@
 #include "map/map.h"
 
 #include <algorithm>
+#include <unordered_set>
 
-#include "core/fail.h"
 #include "core/layout.h"
+#include "core/release.h"
 
 namespace restride::map {
-namespace {
 
-/// Sources refer to each other, and are lowered and destroyed by recursion.
-constexpr int kMaxDepth = 256;
+Source::Source(DType dtype, Content content) : dtype(dtype), content(std::move(content)) {
+  for_each_read(this->content,
+                [&](const SourcePtr& read) { depth = std::max(depth, read->depth); });
+  if (std::holds_alternative<Temporary>(this->content)) ++depth;
+}
 
-}  // namespace
+Source::~Source() {
+  // In a destructor, the members are no longer const.
+  for_each_read(content,
+                [](const SourcePtr& read) { release(std::move(const_cast<SourcePtr&>(read))); });
+}
+
+std::vector<SourcePtr> derived_sources(Span<SourcePtr> roots) {
+  struct Visit {
+    const SourcePtr* source;
+    bool reads_are_done;
+  };
+  std::vector<Visit> pending;
+  const auto push = [&](const SourcePtr& source) {
+    if (is_derived(*source)) pending.push_back({&source, false});
+  };
+  for (std::size_t i = roots.size(); i-- > 0;) push(roots[i]);
+
+  std::vector<SourcePtr> sources;
+  std::unordered_set<const Source*> seen;
+  while (!pending.empty()) {
+    const auto [source, reads_are_done] = pending.back();
+    pending.pop_back();
+    if (reads_are_done) {
+      sources.push_back(*source);
+    } else if (seen.insert(source->get()).second) {
+      pending.push_back({source, true});
+      for_each_read((*source)->content, push);
+    }
+  }
+  return sources;
+}
 
 Map view_map(const SourcePtr& source, const Layout& layout) {
   Map map = {layout.dtype, layout.shape, {}};
@@ -34,18 +67,8 @@ Map input_map(const SourcePtr& input) {
 }
 
 SourcePtr temporary_source(Temporary temporary) {
-  int depth = 0;
-  for (const Piece& piece : temporary.map.pieces) depth = std::max(depth, piece.source->depth);
-  for (const Addend& addend : temporary.addends) {
-    depth = std::max({depth, addend.source->depth, addend.signs ? addend.signs->depth : 0});
-    for (const Shift& shift : addend.dst_shifts) depth = std::max(depth, shift.starts->depth);
-  }
-  if (depth == kMaxDepth) {
-    fail(ErrorKind::kValue, "chain", "it needs more than ", kMaxDepth,
-         " passes in a row, which is the limit");
-  }
   const DType dtype = temporary.map.dtype;
-  return std::make_shared<const Source>(Source{dtype, std::move(temporary), depth + 1});
+  return make_source(dtype, std::move(temporary));
 }
 
 Map through_temporary(const Map& map) {

@@ -71,11 +71,53 @@ struct Shifted {
 };
 
 struct Source {
+  using Content = std::variant<Input, Constant, Temporary, Shifted>;
+
+  Source(DType dtype, Content content);
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source();
+
   DType dtype;
-  std::variant<Input, Constant, Temporary, Shifted> content;
-  /// The longest line of temporaries that this source waits for.
+  Content content;
+  /// The longest line of temporaries that this source waits for, itself included.
   int depth = 0;
 };
+
+inline SourcePtr make_source(DType dtype, Source::Content content) {
+  return std::make_shared<const Source>(dtype, std::move(content));
+}
+
+/// Whether the source is made from others, unlike an input or a constant.
+inline bool is_derived(const Source& source) {
+  return !std::holds_alternative<Input>(source.content) &&
+         !std::holds_alternative<Constant>(source.content);
+}
+
+/// Calls `visit(source)` for each source that is read directly, perhaps more than once.
+template <class Visit>
+void for_each_read(const Temporary& temporary, Visit visit) {
+  for (const Piece& piece : temporary.map.pieces) visit(piece.source);
+  for (const Addend& addend : temporary.addends) {
+    visit(addend.source);
+    if (addend.signs) visit(addend.signs);
+    for (const Shift& shift : addend.dst_shifts) visit(shift.starts);
+  }
+}
+
+template <class Visit>
+void for_each_read(const Source::Content& content, Visit visit) {
+  if (const auto* temporary = std::get_if<Temporary>(&content)) {
+    for_each_read(*temporary, visit);
+  } else if (const auto* shifted = std::get_if<Shifted>(&content)) {
+    visit(shifted->base);
+    for (const Shift& shift : shifted->shifts) visit(shift.starts);
+  }
+}
+
+/// The derived sources among `roots` and among all that those read, directly or not. Each comes
+/// once, and after all that it reads.
+std::vector<SourcePtr> derived_sources(Span<SourcePtr> roots);
 
 /// All of a source that lies in `layout`.
 Map view_map(const SourcePtr& source, const Layout& layout);

@@ -47,10 +47,30 @@ AxisPlacer::AxisPlacer(const Map& operand, std::size_t axis, std::size_t budget)
   }
 }
 
+void AxisPlacer::expect_many_segments() {
+  constexpr std::size_t kFewPieces = 16;
+  if (pieces_.size() <= kFewPieces) return;
+  std::vector<Interval> coordinates;
+  coordinates.reserve(pieces_.size());
+  for (const Piece& piece : pieces_) {
+    Interval& own = coordinates.emplace_back(Interval{0, 1}.shifted(axis_.coordinate(piece.dst)));
+    for (const Loop& loop : piece.loops) {
+      if (axis_.owns(loop)) own.hi += (loop.count - 1) * (loop.dst_step / axis_.stride);
+    }
+  }
+  by_coordinate_.emplace(coordinates);
+}
+
 void AxisPlacer::place(const Segment& segment, Map& result) const {
   if (segment.from.empty() || segment.times == 0) return;
   const std::size_t first_new = result.pieces.size();
-  for (const Piece& piece : pieces_) clip(piece, axis_, segment.from, result.pieces);
+  if (by_coordinate_) {
+    for (const std::size_t i : by_coordinate_->meeting(segment.from)) {
+      clip(pieces_[i], axis_, segment.from, result.pieces);
+    }
+  } else {
+    for (const Piece& piece : pieces_) clip(piece, axis_, segment.from, result.pieces);
+  }
 
   for (std::size_t i = first_new; i < result.pieces.size(); ++i) {
     Piece& piece = result.pieces[i];

@@ -2,14 +2,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "map/cut.h"
+#include "map/interval_index.h"
 
 namespace restride::map {
 
 /// A range of an operand's axis, and where it goes on the result's.
 struct Segment {
+  friend bool operator==(const Segment&, const Segment&) = default;
+
   Interval from;
   std::int64_t to = 0;
   bool reversed = false;
@@ -26,6 +30,9 @@ class AxisPlacer {
   AxisPlacer(const Map& operand, std::size_t axis)
       : AxisPlacer(operand, axis, piece_budget(operand)) {}
 
+  /// Makes each later call of place() look only at the pieces that its segment meets.
+  void expect_many_segments();
+
   /// Adds the segment's pieces to `result`, which has its shape already.
   void place(const Segment& segment, Map& result) const;
 
@@ -33,6 +40,7 @@ class AxisPlacer {
   std::size_t index_;
   Axis axis_;
   std::vector<Piece> pieces_;
+  std::optional<IntervalIndex> by_coordinate_;
 };
 
 /// A map like `operand` with another extent on one axis, and no pieces yet.

@@ -1,9 +1,5 @@
-#include <algorithm>
-#include <unordered_map>
-
 #include "core/fail.h"
 #include "core/layout.h"
-#include "map/place.h"
 #include "ops/operand.h"
 
 namespace restride {
@@ -41,43 +37,12 @@ void check_match(std::string_view op, Span<Value> inputs, std::size_t i, std::si
   }
 }
 
-/// Lays the inputs one after another along an axis of `result`, which has its shape and dtype. An
-/// input of lower rank takes one cell of that axis.
-Value join(std::string_view op, Span<Value> inputs, std::size_t axis, map::Map result) {
-  check_shape(op, "the result", result.shape, result.dtype);
-  std::size_t pieces = 0;
-  result.operands = inputs.size();
-  for (const Value& input : inputs) {
-    pieces += ops::map_of(input).pieces.size();
-    result.operands = std::max(result.operands, ops::map_of(input).operands);
-  }
-  // Past the budget, the operands that take more than their share go through the workspace.
-  const std::size_t budget = map::piece_budget(result);
-  const std::size_t share = pieces > budget ? budget / inputs.size() : budget;
-  std::unordered_map<const map::Map*, map::Map> temporaries;
-  result.pieces.reserve(std::min(pieces, budget));
-
-  std::int64_t position = 0;
-  for (const Value& input : inputs) {
-    const map::Map* operand = &ops::map_of(input);
-    if (operand->pieces.size() > share) {
-      const auto [temporary, is_new] = temporaries.try_emplace(operand);
-      if (is_new) temporary->second = map::through_temporary(*operand);
-      operand = &temporary->second;
-    }
-    map::Map adapted;
-    if (operand->dtype != result.dtype || operand->shape.size() != result.shape.size()) {
-      adapted = ops::cast(op, *operand, result.dtype);
-      if (adapted.shape.size() < result.shape.size()) {
-        adapted.shape.insert(adapted.shape.begin() + axis, 1);
-      }
-      operand = &adapted;
-    }
-    const std::int64_t extent = operand->shape[axis];
-    map::AxisPlacer(*operand, axis).place({.from = {0, extent}, .to = position}, result);
-    position += extent;
-  }
-  return ops::to_value(std::move(result));
+Value join(std::string_view op, Span<Value> inputs, std::size_t axis, DType dtype, Dims shape) {
+  check_shape(op, "the result", shape, dtype);
+  std::vector<Value> operands;
+  operands.reserve(inputs.size());
+  for (const Value& input : inputs) operands.push_back(ops::cast(op, input, dtype));
+  return graph::Node::make(dtype, std::move(shape), graph::Join{axis}, std::move(operands));
 }
 
 void check_not_empty(std::string_view op, Span<Value> inputs) {
@@ -97,7 +62,7 @@ Value concat(Span<Value> inputs, std::int64_t axis, std::optional<DType> dtype) 
     check_match("concat", inputs, i, index);
     shape[index] = size_sum(shape[index], inputs[i].shape()[index]);
   }
-  return join("concat", inputs, index, {result_dtype("concat", inputs, dtype), shape, {}});
+  return join("concat", inputs, index, result_dtype("concat", inputs, dtype), std::move(shape));
 }
 
 Value stack(Span<Value> inputs, std::int64_t axis, std::optional<DType> dtype) {
@@ -106,7 +71,7 @@ Value stack(Span<Value> inputs, std::int64_t axis, std::optional<DType> dtype) {
   const std::size_t index = ops::check_axis("stack", axis, shape.size() + 1);
   for (std::size_t i = 1; i < inputs.size(); ++i) check_match("stack", inputs, i, shape.size());
   shape.insert(shape.begin() + index, static_cast<std::int64_t>(inputs.size()));
-  return join("stack", inputs, index, {result_dtype("stack", inputs, dtype), shape, {}});
+  return join("stack", inputs, index, result_dtype("stack", inputs, dtype), std::move(shape));
 }
 
 }  // namespace restride

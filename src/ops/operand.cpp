@@ -1,25 +1,11 @@
 #include "ops/operand.h"
 
+#include <algorithm>
 #include <bitset>
 
 #include "core/fail.h"
-#include "core/layout.h"
 
-namespace restride {
-
-Value::Value(const Layout& layout) {
-  check_layout("Value", "the input", layout);
-  auto input = std::make_shared<const map::Source>(map::Source{layout.dtype, map::Input{layout}});
-  map::Map map = map::input_map(input);
-  node_ = std::make_shared<const detail::ValueNode>(
-      detail::ValueNode{std::move(map), std::move(input)});
-}
-
-DType Value::dtype() const { return node_->map.dtype; }
-
-const Dims& Value::shape() const { return node_->map.shape; }
-
-namespace ops {
+namespace restride::ops {
 
 std::size_t check_axis(std::string_view op, std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
@@ -43,10 +29,17 @@ Dims check_distinct_axes(std::string_view op, Span<std::int64_t> axes, std::size
   return indexes;
 }
 
-map::Map reshaped(map::Map operand, Dims shape) {
-  operand.shape = std::move(shape);
-  return operand;
+Value empty(DType dtype, Dims shape) {
+  return graph::Node::make(dtype, std::move(shape), graph::Fill{});
 }
 
-}  // namespace ops
-}  // namespace restride
+Value reshaped(const Value& x, Dims shape) {
+  return shape == x.shape() ? x : graph::moved(x, graph::Reshape{std::move(shape)});
+}
+
+Value narrowed(const Value& x, std::size_t axis, Interval cells) {
+  return graph::moved(
+      x, graph::Rearrange{axis, std::max<std::int64_t>(cells.size(), 0), {{.from = cells}}});
+}
+
+}  // namespace restride::ops

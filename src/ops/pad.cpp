@@ -3,7 +3,6 @@
 
 #include "core/fail.h"
 #include "core/layout.h"
-#include "map/place.h"
 #include "ops/operand.h"
 
 // Positions here count from the operand's first cell, so those of the front padding are negative.
@@ -59,29 +58,27 @@ void check_has_cells_to_copy(const Dims& shape, const Dims& padded, Span<PadWidt
   }
 }
 
-/// Pads one axis.
+/// Lists the segments that pad one axis.
 class AxisPadder {
  public:
-  AxisPadder(const map::Map& operand, std::size_t axis, PadWidth width, std::size_t budget)
-      : placer_(operand, axis, budget),
-        axis_(axis),
-        extent_(operand.shape[axis]),
+  AxisPadder(std::size_t axis, std::int64_t extent, PadWidth width, std::size_t least_budget)
+      : extent_(extent),
         before_(width.before),
         kept_(kept_cells(extent_, width)),
         front_{-width.before, std::min<std::int64_t>(0, extent_ + width.after)},
         back_{std::max(extent_, -width.before), extent_ + width.after},
-        result_(map::resized(operand, axis, extent_ + width.before + width.after)) {
-    result_.pieces.reserve(3 * operand.pieces.size());
-    placer_.place({.from = kept_, .to = kept_.lo + before_}, result_);
+        result_{axis, extent_ + width.before + width.after, {}, {}, least_budget} {
+    result_.segments.reserve(3);
+    place({.from = kept_, .to = kept_.lo + before_});
   }
 
-  map::Map with_constants(const map::SourcePtr& front, const map::SourcePtr& back) && {
-    map::fill(front, axis_, front_.shifted(before_), result_);
-    map::fill(back, axis_, back_.shifted(before_), result_);
+  graph::Rearrange with_constants(const map::SourcePtr& front, const map::SourcePtr& back) && {
+    if (!front_.empty()) result_.borders.push_back({front_.shifted(before_), front});
+    if (!back_.empty()) result_.borders.push_back({back_.shifted(before_), back});
     return std::move(result_);
   }
 
-  map::Map with_copies(PadMode mode) && {
+  graph::Rearrange with_copies(PadMode mode) && {
     const std::int64_t n = extent_;
     if (mode == PadMode::kWrap) {
       repeat({.from = kept_, .to = kept_.lo, .spacing = kept_.size()});
@@ -99,6 +96,10 @@ class AxisPadder {
   }
 
  private:
+  void place(const map::Segment& segment) {
+    if (!segment.from.empty() && segment.times > 0) result_.segments.push_back(segment);
+  }
+
   void repeat(const map::Segment& pattern) {
     repeat_in(front_, pattern);
     repeat_in(back_, pattern);
@@ -116,21 +117,19 @@ class AxisPadder {
       const Interval from = pattern.reversed
                                 ? Interval{pattern.from.hi - part.hi, pattern.from.hi - part.lo}
                                 : part.shifted(pattern.from.lo);
-      placer_.place({from, start + part.lo + before_, pattern.reversed}, result_);
+      place({from, start + part.lo + before_, pattern.reversed});
     }
     pattern.to += first * pattern.spacing + before_;
     pattern.times = end - first;
-    placer_.place(pattern, result_);
+    place(pattern);
   }
 
-  map::AxisPlacer placer_;
-  std::size_t axis_;
   std::int64_t extent_;
   std::int64_t before_;
   Interval kept_;
   Interval front_;
   Interval back_;
-  map::Map result_;
+  graph::Rearrange result_;
 };
 
 /// The constants before and after each axis, with equal neighbours sharing one source.
@@ -138,9 +137,7 @@ std::vector<map::SourcePtr> constant_sources(Span<PadValue> values, DType dtype)
   std::vector<map::SourcePtr> sources;
   const auto add = [&](Constant cell) {
     const bool repeated = !sources.empty() && std::get<Constant>(sources.back()->content) == cell;
-    sources.push_back(
-        repeated ? sources.back()
-                 : std::make_shared<const map::Source>(map::Source{dtype, std::move(cell)}));
+    sources.push_back(repeated ? sources.back() : map::make_source(dtype, std::move(cell)));
   };
   for (const PadValue& value : values) {
     add(to_constant("pad", value.before, dtype));
@@ -176,24 +173,24 @@ Value pad(const Value& x, Span<PadWidth> widths, PadMode mode, Span<PadValue> va
   } else {
     check_has_cells_to_copy(shape, padded, widths, mode);
   }
-  if (cell_count(padded) == 0) return ops::to_value({x.dtype(), padded, {}});
+  if (cell_count(padded) == 0) return ops::empty(x.dtype(), padded);
 
   // In rising order of axes, so that a corner belongs to its highest one.
-  map::Map result = ops::map_of(x);
-  std::size_t budget = map::piece_budget(result);
+  Value result = x;
+  std::size_t least_budget = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const PadWidth width = entry_for(widths, axis);
     if (width.before == 0 && width.after == 0) continue;
-    check_shape("pad", "x, padded but not yet cropped,",
-                map::resized(result, axis, padded[axis]).shape, x.dtype());
-    AxisPadder padder(result, axis, width, budget);
-    result = constants.empty()
-                 ? std::move(padder).with_copies(mode)
-                 : std::move(padder).with_constants(constants[2 * axis % constants.size()],
-                                                    constants[(2 * axis + 1) % constants.size()]);
-    budget = std::max(budget, kPadBudget);
+    AxisPadder padder(axis, shape[axis], width, least_budget);
+    result =
+        graph::moved(result, constants.empty() ? std::move(padder).with_copies(mode)
+                                               : std::move(padder).with_constants(
+                                                     constants[2 * axis % constants.size()],
+                                                     constants[(2 * axis + 1) % constants.size()]));
+    check_shape("pad", "x, padded but not yet cropped,", result.shape(), x.dtype());
+    least_budget = kPadBudget;
   }
-  return ops::to_value(std::move(result));
+  return result;
 }
 
 }  // namespace restride

@@ -2,8 +2,6 @@
 
 #include "core/fail.h"
 #include "core/layout.h"
-#include "map/place.h"
-#include "map/strides.h"
 #include "ops/operand.h"
 
 // The operators that keep every cell and use it once.
@@ -11,12 +9,14 @@
 namespace restride {
 
 Value flip(const Value& x, Span<std::int64_t> axes) {
-  map::Map result = ops::map_of(x);
+  Value result = x;
   for (const std::int64_t axis : ops::check_distinct_axes("flip", axes, x.shape().size())) {
     const std::int64_t extent = x.shape()[axis];
-    result = map::rearranged(result, axis, extent, {{.from = {0, extent}, .reversed = true}});
+    result = graph::moved(result, graph::Rearrange{static_cast<std::size_t>(axis),
+                                                   extent,
+                                                   {{.from = {0, extent}, .reversed = true}}});
   }
-  return ops::to_value(std::move(result));
+  return result;
 }
 
 Value roll(const Value& x, Span<std::int64_t> shifts, Span<std::int64_t> axes) {
@@ -32,15 +32,16 @@ Value roll(const Value& x, Span<std::int64_t> shifts, Span<std::int64_t> axes) {
       totals[axis] = floor_mod(totals[axis] + shifts[i] % shape[axis], shape[axis]);
     }
   }
-  map::Map result = ops::map_of(x);
+  Value result = x;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (totals[axis] == 0) continue;
     const std::int64_t cut = shape[axis] - totals[axis];
-    result =
-        map::rearranged(result, axis, shape[axis],
-                        {{.from = {cut, shape[axis]}}, {.from = {0, cut}, .to = totals[axis]}});
+    result = graph::moved(result, graph::Rearrange{axis,
+                                                   shape[axis],
+                                                   {{.from = {cut, shape[axis]}},
+                                                    {.from = {0, cut}, .to = totals[axis]}}});
   }
-  return ops::to_value(std::move(result));
+  return result;
 }
 
 Value transpose(const Value& x, Span<std::int64_t> axes) {
@@ -49,8 +50,7 @@ Value transpose(const Value& x, Span<std::int64_t> axes) {
     fail(ErrorKind::kValue, "transpose", "axes is ", axes, ", but must name each of the ", rank,
          " axes of x");
   }
-  return ops::to_value(
-      map::permuted(ops::map_of(x), ops::check_distinct_axes("transpose", axes, rank)));
+  return graph::moved(x, graph::Permute{ops::check_distinct_axes("transpose", axes, rank)});
 }
 
 Value reshape(const Value& x, Span<std::int64_t> shape) {
@@ -72,7 +72,7 @@ Value reshape(const Value& x, Span<std::int64_t> shape) {
   }
   if (unknown != result.end()) *unknown = cells / known;
   check_shape("reshape", "the result", result, x.dtype());
-  return ops::to_value(ops::reshaped(ops::map_of(x), std::move(result)));
+  return ops::reshaped(x, std::move(result));
 }
 
 }  // namespace restride

@@ -1,6 +1,5 @@
 #include "core/fail.h"
 #include "core/layout.h"
-#include "map/place.h"
 #include "ops/operand.h"
 
 // The operators that use a cell several times.
@@ -8,10 +7,10 @@
 namespace restride {
 namespace {
 
-map::Map tiled(const map::Map& operand, std::size_t axis, std::int64_t times) {
-  const std::int64_t extent = operand.shape[axis];
-  return map::rearranged(operand, axis, extent * times,
-                         {{.from = {0, extent}, .times = times, .spacing = extent}});
+Value tiled(const Value& x, std::size_t axis, std::int64_t times) {
+  const std::int64_t extent = x.shape()[axis];
+  const map::Segment repeated = {.from = {0, extent}, .times = times, .spacing = extent};
+  return graph::moved(x, graph::Rearrange{axis, extent * times, {repeated}});
 }
 
 /// `dims` with ones in front, up to `rank`.
@@ -24,13 +23,13 @@ Dims raised_to(Span<std::int64_t> dims, std::size_t rank) {
 /// Tiles each axis of `x` to its extent in `shape`, which is a multiple of its own.
 Value tiled_to(std::string_view op, const Value& x, const Dims& shape) {
   check_shape(op, "the result", shape, x.dtype());
-  if (cell_count(shape) == 0) return ops::to_value({x.dtype(), shape, {}});
-  map::Map result = ops::reshaped(ops::map_of(x), raised_to(x.shape(), shape.size()));
+  if (cell_count(shape) == 0) return ops::empty(x.dtype(), shape);
+  Value result = ops::reshaped(x, raised_to(x.shape(), shape.size()));
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    const std::int64_t times = shape[axis] / result.shape[axis];
+    const std::int64_t times = shape[axis] / result.shape()[axis];
     if (times > 1) result = tiled(result, axis, times);
   }
-  return ops::to_value(std::move(result));
+  return result;
 }
 
 }  // namespace
@@ -55,11 +54,11 @@ Value repeat(const Value& x, std::int64_t count, std::int64_t axis) {
   Dims shape = x.shape();
   shape[index] = size_product(shape[index], count);
   check_shape("repeat", "the result", shape, x.dtype());
-  if (cell_count(shape) == 0) return ops::to_value({x.dtype(), shape, {}});
+  if (cell_count(shape) == 0) return ops::empty(x.dtype(), shape);
 
-  map::Map operand = ops::map_of(x);
-  operand.shape.insert(operand.shape.begin() + index + 1, 1);
-  return ops::to_value(ops::reshaped(tiled(operand, index + 1, count), std::move(shape)));
+  Dims with_new_axis = x.shape();
+  with_new_axis.insert(with_new_axis.begin() + index + 1, 1);
+  return ops::reshaped(tiled(ops::reshaped(x, with_new_axis), index + 1, count), std::move(shape));
 }
 
 Value broadcast_to(const Value& x, Span<std::int64_t> shape) {

@@ -2,7 +2,6 @@
 #include <cstdlib>
 
 #include "core/fail.h"
-#include "map/place.h"
 #include "ops/operand.h"
 
 namespace restride {
@@ -27,14 +26,14 @@ Interval covered(const Range& range, std::int64_t extent) {
           range.start ? clamped(*range.start, extent, -1, extent - 1) + 1 : extent};
 }
 
-map::Map sliced(const map::Map& operand, std::size_t axis, const Range& range) {
-  const Interval cells = covered(range, operand.shape[axis]);
-  if (cells.empty()) return map::resized(operand, axis, 0);
-  map::Map result =
-      map::rearranged(operand, axis, cells.size(), {{.from = cells, .reversed = range.step < 0}});
+Value sliced(const Value& x, std::size_t axis, const Range& range) {
+  const Interval cells = covered(range, x.shape()[axis]);
+  if (cells.empty()) return ops::narrowed(x, axis, cells);
+  Value result = graph::moved(
+      x, graph::Rearrange{axis, cells.size(), {{.from = cells, .reversed = range.step < 0}}});
   // Clamped first, since the most negative step has no negation.
   const std::int64_t step = std::abs(std::clamp(range.step, -cells.size(), cells.size()));
-  return step == 1 ? result : map::thinned(result, axis, step);
+  return step == 1 ? result : graph::moved(result, graph::Thin{axis, step});
 }
 
 /// `bounds(i)` gives the cells of part i.
@@ -43,15 +42,9 @@ std::vector<Value> parts_of(const Value& x, std::size_t axis, std::int64_t count
   if (count > kMaxParts) {
     fail(ErrorKind::kValue, "split", "there are ", count, " parts, but the limit is ", kMaxParts);
   }
-  const map::AxisPlacer placer(ops::map_of(x), axis);
   std::vector<Value> parts;
   parts.reserve(count);
-  for (std::int64_t i = 0; i < count; ++i) {
-    const Interval cells = bounds(i);
-    map::Map part = map::resized(ops::map_of(x), axis, cells.empty() ? 0 : cells.size());
-    placer.place({.from = cells}, part);
-    parts.push_back(ops::to_value(std::move(part)));
-  }
+  for (std::int64_t i = 0; i < count; ++i) parts.push_back(ops::narrowed(x, axis, bounds(i)));
   return parts;
 }
 
@@ -67,7 +60,7 @@ Value slice(const Value& x, Span<Range> ranges, Span<std::int64_t> axes) {
          " ranges");
   }
   const Dims indexes = ops::check_distinct_axes("slice", axes, rank);
-  map::Map result = ops::map_of(x);
+  Value result = x;
   for (std::size_t i = 0; i < ranges.size(); ++i) {
     const Range& range = ranges[i];
     const std::size_t axis = axes.empty() ? i : indexes[i];
@@ -76,7 +69,7 @@ Value slice(const Value& x, Span<Range> ranges, Span<std::int64_t> axes) {
     }
     if (range.start || range.stop || range.step != 1) result = sliced(result, axis, range);
   }
-  return ops::to_value(std::move(result));
+  return result;
 }
 
 std::vector<Value> split(const Value& x, std::int64_t sections, std::int64_t axis) {

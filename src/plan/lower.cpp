@@ -6,6 +6,8 @@
 #include "core/fail.h"
 #include "core/layout.h"
 #include "map/strides.h"
+#include "plan/nibble_pairs.h"
+#include "plan/workspace.h"
 
 namespace restride::plan {
 namespace {
@@ -16,8 +18,6 @@ struct Location {
   std::int64_t offset = 0;
   std::int32_t shift_list = Piece::kNoShifts;
 };
-
-bool is_even(std::int64_t number) { return number % 2 == 0; }
 
 /// The temporary that a result copies byte for byte, which can then be written in its place; or
 /// null.
@@ -35,6 +35,25 @@ const map::Temporary* whole_temporary(const map::Map& result, const Layout& layo
              : nullptr;
 }
 
+/// An output, and what is written to it.
+struct Destination {
+  map::Temporary cells;
+  Layout layout;
+  Location location;
+  /// Turns the destinations of the pieces into offsets in `layout`.
+  std::int64_t scale;
+};
+
+Destination output_destination(map::Map result, const Layout& layout, std::uint32_t index) {
+  const Location location = {{Buffer::kOutput, index}};
+  if (const map::Temporary* temporary = whole_temporary(result, layout)) {
+    return {*temporary, Layout(layout.dtype, temporary->map.shape), location, layout.dtype.size()};
+  }
+  if (is_c_order(layout)) return {{std::move(result)}, layout, location, layout.dtype.size()};
+  result.pieces = map::with_dst_strides(result, layout.strides);
+  return {{std::move(result)}, layout, location, 1};
+}
+
 class Lowering {
  public:
   Lowering(std::string_view op, Span<const map::Source*> inputs) : op_(op), inputs_(inputs) {
@@ -44,35 +63,89 @@ class Lowering {
     }
   }
 
-  Program finish(Span<const map::Map*> results, std::vector<Layout> layouts) && {
-    Pass last;
-    last.targets.reserve(results.size());
+  Program finish(std::vector<map::Map> results, std::vector<Layout> layouts) && {
+    std::vector<Destination> destinations;
+    destinations.reserve(results.size());
+    std::vector<map::SourcePtr> read_by_outputs;
     for (std::uint32_t i = 0; i < results.size(); ++i) {
-      const Location output = {{Buffer::kOutput, i}};
-      const map::Temporary* temporary = whole_temporary(*results[i], layouts[i]);
-      last.targets.push_back(temporary != nullptr ? make_target(*temporary, output)
-                                                  : make_target(*results[i], layouts[i], output));
+      destinations.push_back(output_destination(std::move(results[i]), layouts[i], i));
+      map::for_each_read(destinations.back().cells, [&](const map::SourcePtr& source) {
+        if (map::is_derived(*source)) read_by_outputs.push_back(source);
+      });
     }
-    program_.passes.push_back(std::move(last));
+    if (!read_by_outputs.empty()) add_earlier_passes(read_by_outputs);
+
+    Pass& last = program_.passes.emplace_back();
+    last.targets.reserve(destinations.size());
+    for (const Destination& output : destinations) {
+      last.targets.push_back(
+          make_target(output.cells, output.layout, output.location, output.scale));
+    }
     program_.outputs = std::move(layouts);
     return std::move(program_);
   }
 
  private:
-  Target make_target(const map::Map& map, const Layout& layout, Location location) {
-    const bool c_order = is_c_order(layout);
+  /// Places the temporaries that the outputs wait for in the workspace, and adds their passes.
+  void add_earlier_passes(const std::vector<map::SourcePtr>& read_by_outputs) {
+    const std::vector<map::SourcePtr> sources = map::derived_sources(read_by_outputs);
+    int last_pass = 0;
+    for (const map::SourcePtr& source : sources) last_pass = std::max(last_pass, source->depth);
+    program_.passes.resize(last_pass);
+
+    std::unordered_map<const map::Source*, int> last_reading_pass;
+    for (const map::SourcePtr& source : read_by_outputs)
+      last_reading_pass[source.get()] = last_pass;
+    std::vector<Claim> claims(sources.size());
+    for (std::size_t i = sources.size(); i-- > 0;) {
+      const map::Source& source = *sources[i];
+      // A shifted source is read when its readers run.
+      int pass = last_reading_pass[&source];
+      if (const auto* temporary = std::get_if<map::Temporary>(&source.content)) {
+        claims[i] = {bytes_of(source.dtype, cell_count(temporary->map.shape)),
+                     {source.depth - 1, pass + 1}};
+        pass = source.depth - 1;
+      }
+      map::for_each_read(source.content, [&](const map::SourcePtr& read) {
+        if (!map::is_derived(*read)) return;
+        int& last = last_reading_pass[read.get()];
+        last = std::max(last, pass);
+      });
+    }
+    program_.workspace_bytes = lay_out_workspace(claims);
+    if (program_.workspace_bytes > kMaxBytes) {
+      fail(ErrorKind::kValue, op_, "the workspace is too large: the limit is 2^56 bytes");
+    }
+
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const map::Source& source = *sources[i];
+      Location location = {{Buffer::kWorkspace, 0},
+                           claims[i].offset * units_per_byte(source.dtype)};
+      if (const auto* shifted = std::get_if<map::Shifted>(&source.content)) {
+        location = locate(shifted->base);
+        location.shift_list = add_shifts(shifted->shifts, 1);
+      } else {
+        const auto& temporary = std::get<map::Temporary>(source.content);
+        program_.passes[source.depth - 1].targets.push_back(make_target(
+            temporary, Layout(source.dtype, temporary.map.shape), location, source.dtype.size()));
+      }
+      located_[sources[i]] = location;
+    }
+  }
+
+  /// `scale` turns the destinations of the pieces into offsets in `layout`.
+  Target make_target(const map::Temporary& cells, const Layout& layout, Location location,
+                     std::int64_t scale) {
+    const map::Map& map = cells.map;
     Target target = {.buffer = location.buffer,
                      .dtype = map.dtype,
                      .cells = cell_count(map.shape),
                      .footprint = footprint(layout).shifted(location.offset),
-                     .nests = c_order || strides_nest(layout),
-                     .pieces = {}};
-    const std::vector<map::Piece> restrided =
-        c_order ? std::vector<map::Piece>() : map::with_dst_strides(map, layout.strides);
-    const std::int64_t scale = c_order ? map.dtype.size() : 1;
-
+                     .nests = is_c_order(layout) || strides_nest(layout),
+                     .pieces = {},
+                     .sum_dtype = cells.sum_dtype};
     target.pieces.reserve(map.pieces.size());
-    for (const map::Piece& piece : c_order ? map.pieces : restrided) {
+    for (const map::Piece& piece : map.pieces) {
       const Location source = locate(piece.source);
       Piece& lowered = target.pieces.emplace_back(
           Piece{piece, source.buffer, piece.source->dtype, piece.cell_ops, source.shift_list});
@@ -88,16 +161,9 @@ class Lowering {
       return a.source == b.source && a.cell_ops == b.cell_ops && a.shift_list == b.shift_list &&
              a.source_dtype == b.source_dtype;
     });
-    if (target.dtype == DType::kFloat4Packed) pair_up(target);
-    return target;
-  }
-
-  Target make_target(const map::Temporary& temporary, Location location) {
-    Target target =
-        make_target(temporary.map, Layout(temporary.map.dtype, temporary.map.shape), location);
-    target.sum_dtype = temporary.sum_dtype;
-    for (const map::Addend& addend : temporary.addends) {
-      target.addends.push_back(make_addend(addend, temporary.map.dtype.size(), location.offset));
+    if (target.dtype == DType::kFloat4Packed) pair_up(target, program_);
+    for (const map::Addend& addend : cells.addends) {
+      target.addends.push_back(make_addend(addend, map.dtype.size(), location.offset));
     }
     return target;
   }
@@ -129,16 +195,10 @@ class Lowering {
     if (std::holds_alternative<map::Input>(source->content)) {
       return {{Buffer::kInput, input_index(source.get())}};
     }
-    if (const auto known = located_.find(source); known != located_.end()) return known->second;
-    Location location;
-    if (const auto* constant = std::get_if<Constant>(&source->content)) {
-      location = add_constant(*constant, source->dtype);
-    } else if (const auto* temporary = std::get_if<map::Temporary>(&source->content)) {
-      location = add_temporary(*temporary, source->depth);
-    } else {
-      location = add_shifted(std::get<map::Shifted>(source->content));
-    }
-    return located_[source] = location;
+    const auto [known, is_new] = located_.try_emplace(source);
+    // Derived sources are placed before anything reads them, so a new one is a constant.
+    if (is_new) known->second = add_constant(std::get<Constant>(source->content), source->dtype);
+    return known->second;
   }
 
   std::uint32_t input_index(const map::Source* source) {
@@ -165,27 +225,6 @@ class Lowering {
     return {{Buffer::kConstants, 0}, offset * units_per_byte(dtype)};
   }
 
-  Location add_temporary(const map::Temporary& temporary, int depth) {
-    const map::Map& map = temporary.map;
-    const Location location = {{Buffer::kWorkspace, 0},
-                               program_.workspace_bytes * units_per_byte(map.dtype)};
-    count(program_.workspace_bytes,
-          round_up(bytes_of(map.dtype, cell_count(map.shape)), kWorkspaceAlignment));
-    if (program_.workspace_bytes > kMaxBytes) {
-      fail(ErrorKind::kValue, op_, "the workspace is too large: the limit is 2^56 bytes");
-    }
-    Target target = make_target(temporary, location);
-    if (std::ssize(program_.passes) < depth) program_.passes.resize(depth);
-    program_.passes[depth - 1].targets.push_back(std::move(target));
-    return location;
-  }
-
-  Location add_shifted(const map::Shifted& shifted) {
-    Location location = locate(shifted.base);
-    location.shift_list = add_shifts(shifted.shifts, 1);
-    return location;
-  }
-
   /// Returns their index in Program::shift_lists.
   std::int32_t add_shifts(const std::vector<map::Shift>& given, std::int64_t scale) {
     std::vector<Shift> shifts;
@@ -199,51 +238,6 @@ class Lowering {
     return static_cast<std::int32_t>(program_.shift_lists.size() - 1);
   }
 
-  /// Whether a piece of packed fp4 moves whole bytes, whatever its run-time starts are.
-  bool moves_pairs(const Piece& piece) const {
-    if (piece.loops.empty() || !is_even(piece.dst) || !is_even(piece.src)) return false;
-    const map::Loop& inner = piece.loops.back();
-    const bool contiguous = inner.src_step == 1 || piece.source.space == Buffer::kConstants;
-    const auto even_loop = [](const map::Loop& loop) {
-      return is_even(loop.dst_step) && is_even(loop.src_step);
-    };
-    const auto even_shift = [](const Shift& shift) { return is_even(shift.stride); };
-    return contiguous && inner.dst_step == 1 && is_even(inner.count) &&
-           std::all_of(piece.loops.begin(), &inner, even_loop) &&
-           (piece.shift_list == Piece::kNoShifts ||
-            std::all_of(program_.shift_lists[piece.shift_list].begin(),
-                        program_.shift_lists[piece.shift_list].end(), even_shift));
-  }
-
-  /// Turns a target of packed fp4 into one of bytes, if all its pieces allow that.
-  void pair_up(Target& target) {
-    const auto whole = [&](const Piece& piece) { return moves_pairs(piece); };
-    if (!std::all_of(target.pieces.begin(), target.pieces.end(), whole)) return;
-    target.dtype = DType::kFloat4Pair;
-    target.cells /= 2;
-    target.footprint = {target.footprint.lo / 2, target.footprint.hi / 2};
-    for (Piece& piece : target.pieces) {
-      piece.source_dtype = DType::kFloat4Pair;
-      piece.dst /= 2;
-      piece.src /= 2;
-      for (map::Loop& loop : piece.loops) {
-        loop = &loop == &piece.loops.back()
-                   ? map::Loop{loop.count / 2, 1, loop.src_step}
-                   : map::Loop{loop.count, loop.dst_step / 2, loop.src_step / 2};
-      }
-      map::tidy(piece);
-      CellOps cell_ops;
-      for (const CellOp cell_op : piece.cell_ops)
-        cell_ops.push({cell_op.action, DType::kFloat4Pair});
-      piece.cell_ops = cell_ops;
-      if (piece.shift_list == Piece::kNoShifts) continue;
-      std::vector<Shift> shifts = program_.shift_lists[piece.shift_list];
-      for (Shift& shift : shifts) shift.stride /= 2;
-      piece.shift_list = static_cast<std::int32_t>(program_.shift_lists.size());
-      program_.shift_lists.push_back(std::move(shifts));
-    }
-  }
-
   std::string_view op_;
   Span<const map::Source*> inputs_;
   Program program_;
@@ -254,9 +248,9 @@ class Lowering {
 
 }  // namespace
 
-Program lower(std::string_view op, Span<const map::Source*> inputs, Span<const map::Map*> results,
+Program lower(std::string_view op, Span<const map::Source*> inputs, std::vector<map::Map> results,
               std::vector<Layout> layouts) {
-  return Lowering(op, inputs).finish(results, std::move(layouts));
+  return Lowering(op, inputs).finish(std::move(results), std::move(layouts));
 }
 
 }  // namespace restride::plan

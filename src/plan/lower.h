@@ -10,7 +10,7 @@ namespace restride::plan {
 
 /// The program that writes each of `results` in the layout of the same index, which is checked
 /// already. Refuses, in the name of `op`, a result that reads a source not among `inputs`.
-Program lower(std::string_view op, Span<const map::Source*> inputs, Span<const map::Map*> results,
+Program lower(std::string_view op, Span<const map::Source*> inputs, std::vector<map::Map> results,
               std::vector<Layout> layouts);
 
 }  // namespace restride::plan

@@ -164,5 +164,45 @@ TEST(PlanCache, DropsTheLeastRecentlyUsed) {
   EXPECT_EQ(entry.use_count(), 1);
 }
 
+/// Each row of a matrix, rolled by its own number.
+Value sheared(const Value& x) {
+  std::vector<Value> rows = split(x, x.shape()[0]);
+  for (std::int64_t i = 0; i < std::ssize(rows); ++i) rows[i] = roll(rows[i], {i}, {1});
+  return concat(rows);
+}
+
+TEST(Plan, TakesAnotherPassWhereSlicesWouldMultiplyThePieces) {
+  constexpr std::int64_t kSide = 300;
+  const auto chain = [](const Value& x) { return sheared(transpose(sheared(x), {1, 0})); };
+  const Value x(Layout(DType::kInt64, {kSide, kSide}));
+  EXPECT_GT(Plan({x}, {chain(x)}).passes(), 1);
+
+  const Ints cells = cells_of<std::int64_t>(evaluate(iota({kSide, kSide}), chain));
+  for (std::int64_t i = 0; i < kSide * kSide; ++i) {
+    const std::int64_t row = (i % kSide - i / kSide + kSide) % kSide;
+    ASSERT_EQ(cells[i], row * kSide + (i / kSide - row + kSide) % kSide);
+  }
+}
+
+TEST(Plan, SlicesOfAStackOfManyInputsTakeOnePass) {
+  for (const std::int64_t axis : {0, 1}) {
+    std::vector<Value> inputs;
+    inputs.reserve(4000);
+    for (int i = 0; i < 4000; ++i) inputs.emplace_back(Layout(DType::kFloat32, {3}));
+    std::vector<Value> parts = split(stack(inputs, axis), 4000, axis);
+    for (Value& part : parts) part = flip(part, {1 - axis});
+    EXPECT_EQ(Plan(inputs, {concat(parts, axis)}).passes(), 1);
+  }
+}
+
+TEST(Plan, LaterPassesReuseTheWorkspace) {
+  const Value x(Layout(DType::kInt64, {1024}));
+  Value y = x;
+  for (int i = 0; i < 7 * 20; ++i) y = astype(astype(y, DType::kFloat64), DType::kInt64);
+  const Plan plan({x}, {y});
+  EXPECT_EQ(plan.passes(), 40);
+  EXPECT_LT(plan.workspace_bytes(), 3 * 1024 * 8);
+}
+
 }  // namespace
 }  // namespace restride::test

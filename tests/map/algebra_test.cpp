@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/resolve.h"
 #include "helpers.h"
 #include "map/cut.h"
-#include "ops/operand.h"
 #include "support/random_case.h"
 
 namespace restride::test {
@@ -161,7 +161,7 @@ TEST(Map, PiecesNestAndCoverTheResultOnce) {
     const Case test_case = random_case(seed, {.dtypes = {DType::kFloat32}, .max_bytes = 4096});
     SCOPED_TRACE(test_case.description);
     const Operand& result = test_case.outputs.back();
-    const std::vector<Piece>& pieces = ops::map_of(result.value).pieces;
+    const std::vector<Piece> pieces = graph::resolve({result.value})[0].pieces;
     Ints writes(result.tensor.cells());
     for (const Piece& piece : pieces) {
       ASSERT_TRUE(destinations_rise(piece));
@@ -172,7 +172,7 @@ TEST(Map, PiecesNestAndCoverTheResultOnce) {
 }
 
 TEST(Map, EverydayChainsHaveFewPieces) {
-  const auto pieces = [](const Value& value) { return ops::map_of(value).pieces.size(); };
+  const auto pieces = [](const Value& value) { return graph::resolve({value})[0].pieces.size(); };
   const Value grid(Layout(DType::kFloat32, {56, 56, 96}));
   const std::vector<Value> halves = split(grid, 2, -1);
   EXPECT_EQ(pieces(concat({neg(halves[1]), halves[0]}, -1)), 2U);

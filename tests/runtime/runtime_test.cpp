@@ -188,12 +188,13 @@ TEST(Threads, ASmallStackIsEnough) {
   });
 }
 
-TEST(Threads, DISABLED_ASmallStackIsEnoughForTheMostPasses) {
+TEST(Threads, ASmallStackIsEnoughForAnyNumberOfPasses) {
   on_a_stack_of_128_kib([] {
     const Tensor x = iota({4});
     const Tensor y = evaluate(x, [](Value value) {
       // Seven casts fill a pass.
-      for (int i = 0; i < 7 * 127; ++i) value = astype(astype(value, DType::kInt32), DType::kInt64);
+      for (int i = 0; i < 7 * 1000; ++i)
+        value = astype(astype(value, DType::kInt32), DType::kInt64);
       return value;
     });
     EXPECT_EQ(difference(x, y), "");

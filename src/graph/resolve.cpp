@@ -1,0 +1,140 @@
+#include "graph/resolve.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "core/layout.h"
+#include "core/overloaded.h"
+#include "graph/order.h"
+#include "graph/rewrites.h"
+
+namespace restride::graph {
+namespace {
+
+using map::Map;
+
+/// A node's map, and what its users have taken from it.
+class SharedMap {
+ public:
+  void add_user() { ++users_; }
+  void set(Map map) { map_ = std::move(map); }
+
+  /// For a user that reads all pieces, and calls done() afterwards.
+  const Map& read() {
+    charge(map_.pieces.size());
+    return map_;
+  }
+
+  void done() {
+    if (--users_ > 0) return;
+    map_.pieces = {};
+    placers_.clear();
+  }
+
+  /// read() and done(), without a copy for the last user.
+  Map take() {
+    read();
+    Map map = users_ == 1 ? std::move(map_) : map_;
+    done();
+    return map;
+  }
+
+  Map take_rearranged(const Move& move) {
+    if (users_ == 1 && placers_.empty()) return moved(take(), move);
+    const auto& rearrange = std::get<Rearrange>(move);
+    if (placers_.empty()) placers_.resize(map_.shape.size());
+    std::unique_ptr<map::AxisPlacer>& placer = placers_[rearrange.axis];
+    if (!placer) {
+      const std::size_t budget = std::max(map::piece_budget(map_), rearrange.least_budget);
+      placer = std::make_unique<map::AxisPlacer>(map_, rearrange.axis, budget);
+      placer->expect_many_segments();
+    }
+    Map result = rearranged(map_, *placer, rearrange);
+    charge(result.pieces.size());
+    done();
+    return result;
+  }
+
+ private:
+  /// Each column of a matrix whose rows were all rolled has a piece for each row. Once the users of
+  /// a map have multiplied its pieces like that, the rest of them read it from the workspace.
+  void charge(std::size_t pieces) {
+    constexpr std::size_t kFreePieces = 1 << 14;
+    constexpr std::size_t kFreeCopies = 16;
+    constexpr std::size_t kFewPieces = 32;
+    if (pieces <= kFewPieces) return;
+    pieces_taken_ += pieces;
+    if (pieces_taken_ <= kFreePieces + kFreeCopies * map_.pieces.size()) return;
+    map_ = map::through_temporary(map_);
+    placers_.clear();
+    pieces_taken_ = 0;
+  }
+
+  Map map_;
+  std::size_t users_ = 0;
+  std::size_t pieces_taken_ = 0;
+  /// By axis.
+  std::vector<std::unique_ptr<map::AxisPlacer>> placers_;
+};
+
+class Resolver {
+ public:
+  explicit Resolver(Span<Value> values) : order_(values), maps_(order_.size()) {
+    for (const Order::Id id : order_.results()) maps_[id].add_user();
+    for (Order::Id id = 0; id < order_.size(); ++id) {
+      for (const Order::Id operand : order_.operands(id)) maps_[operand].add_user();
+    }
+  }
+
+  std::vector<Map> results() && {
+    for (Order::Id id = 0; id < order_.size(); ++id) maps_[id].set(map_of(id));
+    std::vector<Map> results;
+    results.reserve(order_.results().size());
+    for (const Order::Id id : order_.results()) results.push_back(maps_[id].take());
+    return results;
+  }
+
+ private:
+  Map map_of(Order::Id id) {
+    const Node& node = order_.node(id);
+    if (!has_cells(node)) return {node.dtype, node.shape, {}};
+    const Span<Order::Id> operands = order_.operands(id);
+    return std::visit(
+        Overloaded{
+            [&](const Input& input) { return map::input_map(input.source); },
+            [&](const Fill& fill) {
+              return map::view_map(fill.constant,
+                                   {node.dtype, node.shape, Dims(node.shape.size())});
+            },
+            [&](const Mapped& mapped) { return mapped.map; },
+            [&](const Move& move) {
+              SharedMap& operand = maps_[operands[0]];
+              return std::holds_alternative<Rearrange>(move) ? operand.take_rearranged(move)
+                                                             : moved(operand.take(), move);
+            },
+            [&](const Join& join) {
+              std::vector<const Map*> parts;
+              parts.reserve(operands.size());
+              for (const Order::Id operand : operands) parts.push_back(&maps_[operand].read());
+              Map result = joined(parts, join.axis, {node.dtype, node.shape, {}});
+              for (const Order::Id operand : operands) maps_[operand].done();
+              return result;
+            },
+            [&](CellOp cell_op) { return with_cell_op(maps_[operands[0]].take(), cell_op); },
+            [&](DynamicSlice) {
+              Map operand = maps_[operands[0]].take();
+              return dynamically_sliced(std::move(operand), maps_[operands[1]].take(), node.shape);
+            },
+        },
+        node.action);
+  }
+
+  Order order_;
+  std::vector<SharedMap> maps_;
+};
+
+}  // namespace
+
+std::vector<Map> resolve(Span<Value> values) { return Resolver(values).results(); }
+
+}  // namespace restride::graph
