@@ -10,6 +10,7 @@ CORE = (*PUBLIC, "core/")
 MAP = (*CORE, "map/")
 PLAN = (*MAP, "plan/")
 RUNTIME = (*CORE, "runtime/")
+BINDINGS = (*CORE, "api/front_end.h", "common.h", "arrays/")
 
 # What the files of a folder may include. The first folder that holds a file decides.
 ALLOWED = {
@@ -29,7 +30,10 @@ ALLOWED = {
     "src/cuda": (*PLAN, "cuda/"),
     "src/ascend": (*PLAN, "ascend/"),
     "src/api": (*PLAN, *RUNTIME, "grad/", "graph/", "ops/", "cpu/", "cuda/", "ascend/", "api/"),
-    "python/src": (*PUBLIC, "api/front_end.h"),
+    "python/src/arrays": BINDINGS,
+    "python/src/trace": (*BINDINGS, "trace/"),
+    "python/src/record": (*BINDINGS, "trace/", "record/"),
+    "python/src": (*BINDINGS, "trace/", "record/", "calls/"),
     "examples": PUBLIC,
     # The reference must share no code with what it judges.
     "tests/support": (*PUBLIC, "support/"),
@@ -39,7 +43,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
 
 
 def is_ours(header: str) -> bool:
-    roots = ("include", "src", "tests")
+    roots = ("include", "src", "tests", "python/src")
     return header.startswith("../") or any(Path(root, header).is_file() for root in roots)
 
 

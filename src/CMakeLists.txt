@@ -2,12 +2,12 @@
 add_library(restride_objects OBJECT
   api/ascend.cpp
   api/backends.cpp
+  api/cache.cpp
   api/derivative.cpp
   api/front_end.cpp
   api/operators.cpp
   api/origins.cpp
   api/plan.cpp
-  api/plan_cache.cpp
   api/runtime.cpp
   ascend/backend.cpp
   ascend/deal.cpp

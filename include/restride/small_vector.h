@@ -14,7 +14,7 @@ namespace restride::detail {
 /// takes microseconds only because shapes and loop lists stay off the heap.
 template <class T, std::size_t kInline>
 class SmallVector {
-  static_assert(std::is_trivial_v<T>);
+  static_assert(std::is_trivially_copyable_v<T>);
 
  public:
   using value_type = T;
@@ -121,20 +121,22 @@ class SmallVector {
       reserve(other.size_);
       std::copy(other.begin(), other.end(), data());
     } else {
-      std::memcpy(&storage_, &other.storage_, sizeof storage_);
+      std::memcpy(static_cast<void*>(&storage_), &other.storage_, sizeof storage_);
     }
     size_ = other.size_;
   }
 
   void take_from(SmallVector& other) {
-    std::memcpy(&storage_, &other.storage_, sizeof storage_);
+    std::memcpy(static_cast<void*>(&storage_), &other.storage_, sizeof storage_);
     size_ = other.size_;
     capacity_ = other.capacity_;
     other.size_ = 0;
     other.capacity_ = kInline;
   }
 
-  union {
+  union Storage {
+    Storage() {}
+
     T items[kInline];
     T* heap;
   } storage_;

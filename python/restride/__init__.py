@@ -1,24 +1,12 @@
 """Concat, slice, pad and their relatives at the speed of a copy, fused without a compiler."""
 
 from ._fuse import fuse
-from ._operators import (
-    abs,
-    astype,
-    broadcast_to,
-    concat,
-    copy,
-    dynamic_slice,
-    flip,
-    neg,
-    pad,
-    repeat,
-    roll,
-    slice,
-    split,
-    stack,
-    tile,
-    transpose,
-)
+from ._ops.elementwise import abs, astype, copy, neg
+from ._ops.join import concat, stack
+from ._ops.pad import pad
+from ._ops.reorder import flip, roll, transpose
+from ._ops.replicate import broadcast_to, repeat, tile
+from ._ops.slice import dynamic_slice, slice, split
 from ._runtime import empty_cache, get_num_threads, info, set_cache_limit, set_num_threads
 
 __all__ = [

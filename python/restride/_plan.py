@@ -18,7 +18,7 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def _input_names(inputs: list[Any], function: Any, args: Any, kwargs: Any) -> list[str]:
+def _input_names(inputs: tuple[Any, ...], function: Any, args: Any, kwargs: Any) -> list[str]:
     """What the function calls each of its arrays."""
     try:
         parameters = inspect.signature(function).bind(*args, **kwargs).arguments
@@ -28,7 +28,7 @@ def _input_names(inputs: list[Any], function: Any, args: Any, kwargs: Any) -> li
     for parameter, value in parameters.items():
         for name, leaf in _leaves(parameter, value):
             names.setdefault(id(leaf), []).append(name)
-    return [(names.get(id(array)) or [f"input {i}"]).pop(0) for i, array in enumerate(inputs)]
+    return [(names.get(id(array)) or ["an outside array"]).pop(0) for array in inputs]
 
 
 class Plan:
@@ -41,7 +41,8 @@ class Plan:
     def __init__(
         self,
         program: _core.Program,
-        inputs: list[Any],
+        inputs: tuple[Any, ...],
+        is_single: bool,
         function: Callable[..., Any],
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
@@ -51,15 +52,15 @@ class Plan:
             inputs, function, args, {name: kwargs[name] for name in kwargs if name != "out"}
         )
         shapes = tuple(program.plan.shape(i) for i in range(len(program.dtypes)))
-        self.shape: Any = shapes[0] if program.is_single else shapes
-        self.dtype: Any = program.dtypes[0] if program.is_single else tuple(program.dtypes)
+        self.shape: Any = shapes[0] if is_single else shapes
+        self.dtype: Any = program.dtypes[0] if is_single else tuple(program.dtypes)
 
-        plans = [plan for plan, *_ in program.stages if plan] + [program.plan]
-        self.passes = sum(plan.passes for plan in plans) + len(program.stages)
+        plans = [plan for plan, *_ in program.numpy_passes if plan] + [program.plan]
+        self.passes = sum(plan.passes for plan in plans) + len(program.numpy_passes)
         self.workspace_bytes = max(plan.workspace_bytes for plan in plans)
         self.bytes_read = sum(plan.bytes_read for plan in plans)
         self.bytes_written = sum(plan.bytes_written for plan in plans)
-        for plan, shape, source, target in program.stages:
+        for plan, shape, source, target in program.numpy_passes:
             read, written = (math.prod(shape) * dtype.itemsize for dtype in (source, target))
             self.workspace_bytes += written + (read if plan else 0)
             self.bytes_read += read
@@ -67,7 +68,7 @@ class Plan:
 
     def __repr__(self) -> str:
         lines = []
-        for i, (plan, shape, source, target) in enumerate(self._program.stages):
+        for i, (plan, shape, source, target) in enumerate(self._program.numpy_passes):
             lines += [plan.describe()] if plan else []
             number = len(self._names) + i
             lines.append(f"input {number} is a temporary {shape}: NumPy makes {target} of {source}")
@@ -76,5 +77,5 @@ class Plan:
     def _repr_svg_(self) -> str:
         from ._picture import svg
 
-        temporaries = ["a temporary"] * len(self._program.stages)
+        temporaries = ["a temporary"] * len(self._program.numpy_passes)
         return svg(self._program.plan, self._program.dtypes, self._names + temporaries)

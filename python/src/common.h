@@ -32,6 +32,20 @@ inline nb::handle item_of(nb::handle tuple, Py_ssize_t index) {
   return PyTuple_GET_ITEM(tuple.ptr(), index);
 }
 
+inline nb::handle as_object(const void* python_object) {
+  return static_cast<PyObject*>(const_cast<void*>(python_object));
+}
+
+inline PyTypeObject* as_type(nb::handle type) {
+  return reinterpret_cast<PyTypeObject*>(type.ptr());
+}
+
+/// Whether a function that takes no arguments returns something true.
+inline bool holds(nb::handle question) {
+  const nb::object answer = checked(PyObject_CallNoArgs(question.ptr()));
+  return !answer.is(Py_False) && PyObject_IsTrue(answer.ptr()) == 1;
+}
+
 inline nb::tuple to_tuple(const Dims& dims) {
   auto tuple = nb::steal<nb::tuple>(checked(PyTuple_New(Py_ssize_t(dims.size()))).release());
   for (std::size_t i = 0; i < dims.size(); ++i) {
@@ -62,13 +76,14 @@ class References {
   std::size_t size() const { return items_.size(); }
   bool empty() const { return items_.empty(); }
   nb::handle operator[](std::size_t i) const { return items_[i]; }
+  PyObject* const* data() const { return items_.data(); }
 
  private:
   detail::SmallVector<PyObject*, 8> items_;
 };
 
 inline bool is_instance(nb::handle object, nb::handle type) {
-  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
+  return PyObject_TypeCheck(object.ptr(), as_type(type));
 }
 
 inline nb::tuple to_tuple(const References& items) {
@@ -77,6 +92,18 @@ inline nb::tuple to_tuple(const References& items) {
     PyTuple_SET_ITEM(tuple.ptr(), i, items[i].inc_ref().ptr());
   }
   return tuple;
+}
+
+/// A tuple of the same class as `model`, such as a named one, without running its constructor.
+inline nb::object tuple_like(nb::handle model, const References& items) {
+  nb::object plain = to_tuple(items);
+  if (PyTuple_CheckExact(model.ptr())) return plain;
+  // The tuples that C code defines, such as PyTorch's results, take their items as one sequence.
+  if (nb::hasattr(model.type(), "n_sequence_fields")) return model.type()(plain);
+  nb::object twin =
+      checked(PyTuple_Type.tp_new(Py_TYPE(model.ptr()), nb::make_tuple(plain).ptr(), nullptr));
+  if (nb::hasattr(model, "__dict__")) twin.attr("__dict__").attr("update")(model.attr("__dict__"));
+  return twin;
 }
 
 /// An interpreter that is exiting ends a daemon thread, when that asks for the GIL, by unwinding
@@ -99,25 +126,24 @@ inline nb::object call_python(nb::handle function, nb::handle args, nb::handle k
 /// Turns the exception in flight into Python's.
 void set_python_error() noexcept;
 
-/// The `tp_call` slot of a bound class. It spares each call nanobind's overload resolution.
-template <class Callable>
-PyObject* call_slot(PyObject* self, PyObject* args, PyObject* kwargs) noexcept {
+/// Runs the body of a function that Python calls directly, and gives what the C API expects.
+template <class Body>
+PyObject* as_c_function(Body body) noexcept {
   try {
-    if (!nb::inst_ready(self)) fail(ErrorKind::kType, name_of_type(self), "not initialised");
-    return parked_at_exit(
-        [&] { return nb::inst_ptr<Callable>(self)->call(args, kwargs).release().ptr(); });
+    return parked_at_exit([&] { return nb::object(body()).release().ptr(); });
   } catch (...) {
     set_python_error();
     return nullptr;
   }
 }
 
-void bind_fused(nb::module_& module);
-void bind_gradient(nb::module_& module);
-void bind_numpy(nb::module_& module);
-void bind_operator(nb::module_& module);
-void bind_order(nb::module_& module);
-void bind_primitives(nb::module_& module);
-void bind_program(nb::module_& module);
+/// The `tp_call` slot of a bound class. It spares each call nanobind's overload resolution.
+template <class Callable>
+PyObject* call_slot(PyObject* self, PyObject* args, PyObject* kwargs) noexcept {
+  return as_c_function([&] {
+    if (!nb::inst_ready(self)) fail(ErrorKind::kType, name_of_type(self), "not initialised");
+    return nb::inst_ptr<Callable>(self)->call(args, kwargs);
+  });
+}
 
 }  // namespace restride::python

@@ -4,7 +4,15 @@
 #include <exception>
 #include <new>
 
-#include "common.h"
+#include "arrays/numpy_arrays.h"
+#include "arrays/tensors.h"
+#include "calls/fused.h"
+#include "calls/operator.h"
+#include "record/lazy_objects.h"
+#include "record/protocols.h"
+#include "trace/gradient.h"
+#include "trace/memory_order.h"
+#include "trace/primitives.h"
 
 namespace restride::python {
 namespace {
@@ -37,8 +45,14 @@ void bind_errors() {
 void bind_runtime(nb::module_& module) {
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);
-  module.def("set_cache_limit", set_cache_limit);
-  module.def("empty_cache", empty_cache);
+  module.def("set_cache_limit", [](std::int64_t bytes) {
+    set_cache_limit(bytes);
+    empty_tensor_cache();
+  });
+  module.def("empty_cache", [] {
+    empty_cache();
+    empty_tensor_cache();
+  });
   module.def("info", [] {
     const Info facts = info();
     return nb::make_tuple(facts.version, facts.isa, facts.threads, facts.backends);
@@ -70,10 +84,13 @@ NB_MODULE(_core, module) {
   bind_errors();
   bind_runtime(module);
   bind_numpy(module);
+  bind_memory_order(module);
   bind_primitives(module);
-  bind_order(module);
+  bind_remarks(module);
   bind_program(module);
   bind_gradient(module);
+  bind_lazy_objects(module);
+  bind_protocols(module);
   bind_operator(module);
   bind_fused(module);
 }

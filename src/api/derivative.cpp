@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <cstdlib>
-#include <numeric>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -21,13 +18,6 @@ const map::Map& map_of(const Value& mapped) {
 
 const Layout& layout_of(const map::SourcePtr& input) {
   return std::get<map::Input>(input->content).layout;
-}
-
-bool is_dense(const Layout& layout) {
-  const Interval bytes = footprint(layout);
-  const std::int64_t cells = cell_count(layout.shape);
-  return cells == 0 ||
-         (bytes.lo == 0 && bytes.hi == cells * layout.dtype.size() && strides_nest(layout));
 }
 
 /// A dense layout with its cells in the same order, but of another type.
@@ -65,34 +55,11 @@ void check_wanted(std::string_view op, std::size_t index, const Layout& layout) 
 
 }  // namespace
 
-Layout dense_like(const Layout& layout) {
-  if (is_dense(layout)) return layout;
-  // Axes whose strides say nothing keep their place among the others.
-  Dims order(layout.shape.size());
-  std::iota(order.begin(), order.end(), 0);
-  Dims places;
-  for (const std::int64_t axis : order) {
-    if (layout.shape[axis] > 1 && layout.strides[axis] != 0) places.push_back(axis);
-  }
-  Dims sorted = places;
-  std::stable_sort(sorted.begin(), sorted.end(), [&](std::int64_t a, std::int64_t b) {
-    return std::abs(layout.strides[a]) > std::abs(layout.strides[b]);
-  });
-  for (std::size_t i = 0; i < places.size(); ++i) order[places[i]] = sorted[i];
-
-  Layout dense(layout.dtype, layout.shape);
-  std::int64_t stride = layout.dtype.size();
-  for (std::size_t i = order.size(); i-- > 0;) {
-    dense.strides[order[i]] = stride;
-    stride *= layout.shape[order[i]];
-  }
-  return dense;
-}
-
 Derivative::Derivative(std::string_view op, Span<Value> inputs, Span<Value> outputs,
                        Span<std::size_t> wanted, Device device)
     : op_(op), device_(device), inputs_(inputs.begin(), inputs.end()) {
-  for (map::Map& map : graph::resolve(outputs)) outputs_.push_back(graph::mapped(std::move(map)));
+  for (map::Map& map : graph::resolve(graph::Order(outputs)))
+    outputs_.push_back(graph::mapped(std::move(map)));
   const auto add_variable = [&](std::size_t input, bool magnitude) {
     const grad::Variable variable = {graph::input_of(inputs[input]), magnitude};
     const Layout layout = retyped(layout_of(variable.source), variable.dtype());

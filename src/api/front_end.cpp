@@ -1,9 +1,11 @@
 #include "api/front_end.h"
 
+#include <mutex>
+
 #include "api/plan_state.h"
 #include "core/fail.h"
 #include "core/layout.h"
-#include "graph/node.h"
+#include "ops/operand.h"
 #include "runtime/block_cache.h"
 
 namespace restride::front_end {
@@ -29,22 +31,33 @@ Temporary make_temporary(std::string_view op, std::int64_t bytes, DeviceContext*
   return {allocate(op, size), {size}};
 }
 
-/// Runs the chain into dense temporaries, and then copies those to the outputs.
+/// The plans for outputs that overlap their inputs. Few plans ever need them, so the first run that
+/// does makes them.
+const PlanState::ThroughTemporaries& plans_through_temporaries(const PlanState& state) {
+  std::call_once(state.through_temporaries_made, [&] {
+    std::vector<Value> copies;
+    std::vector<Layout> layouts;
+    for (const Layout& layout : state.program.outputs) {
+      copies.emplace_back(layouts.emplace_back(dense_like(layout)));
+    }
+    state.through_temporaries = {
+        make_plan(state.op, state.inputs, state.outputs, {state.device, std::move(layouts)}),
+        make_plan(state.op, copies, copies, {state.device, state.program.outputs})};
+  });
+  return state.through_temporaries.value();  // NOLINT(bugprone-unchecked-optional-access)
+}
+
 void run_through_temporaries(const PlanState& state, const void* const* inputs,
                              void* const* outputs, DeviceContext* context) {
+  const auto& [compute, copy_back] = plans_through_temporaries(state);
   std::vector<Temporary> temporaries;
   std::vector<void*> pointers;
-  std::vector<Value> copies;
   for (const Layout& layout : state.program.outputs) {
     temporaries.push_back(
         make_temporary(state.op, bytes_of(layout.dtype, cell_count(layout.shape)), context));
     pointers.push_back(temporaries.back().get());
-    copies.emplace_back(Layout(layout.dtype, layout.shape));
   }
-  const Plan copy_back = make_plan(
-      state.op, copies, copies, {.device = state.device, .output_layouts = state.program.outputs});
-  run(make_plan(state.op, state.inputs, state.outputs, {.device = state.device}), inputs,
-      pointers.data(), Outputs::kFresh, context);
+  run(compute, inputs, pointers.data(), Outputs::kFresh, context);
   run(copy_back, pointers.data(), outputs, Outputs::kFresh, context);
 }
 
@@ -55,6 +68,35 @@ bool has_cast(DType from, DType to) { return restride::has_cast(from, to); }
 Value placeholder(std::string_view op, const Layout& layout) {
   check_layout(op, "an input", layout);
   return graph::input(layout);
+}
+
+bool same(const Value& a, const Value& b) { return &graph::Node::of(a) == &graph::Node::of(b); }
+
+Value view_of(const Value& placeholder, std::int64_t offset, const Layout& layout) {
+  map::Map view = map::view_map(graph::input_of(placeholder), layout);
+  for (map::Piece& piece : view.pieces) piece.src += offset;
+  return graph::mapped(std::move(view));
+}
+
+Value filled(std::string_view op, DType dtype, const Dims& shape, const Scalar& value) {
+  check_shape(op, "the result", shape, dtype);
+  return graph::Node::make(dtype, shape,
+                           graph::Fill{map::make_source(dtype, to_constant(op, value, dtype))});
+}
+
+Value unfolded(const Value& x, std::int64_t axis, std::int64_t size, std::int64_t step) {
+  const std::size_t index = ops::check_axis("unfold", axis, x.shape().size());
+  if (size < 0 || size > x.shape()[index] || step < 1) {
+    fail(ErrorKind::kValue, "unfold", "size is ", size, " and step ", step,
+         ", but they must be positive and fit the ", x.shape()[index], " cells of axis ", index);
+  }
+  Value windows = graph::moved(x, graph::Unfold{index, size, step});
+  check_shape("unfold", "the result", windows.shape(), x.dtype());
+  return windows;
+}
+
+Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes) {
+  return ops::fixed_slice(x, starts, sizes);
 }
 
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,
@@ -80,6 +122,21 @@ void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outp
   state.executable->run(bindings);
 }
 
+std::size_t held_bytes(const Plan& plan) {
+  // Measured with heaptrack: what each costs in all the forms that a plan keeps of it.
+  constexpr std::size_t kBytesPerPiece = 768;
+  constexpr std::size_t kBytesPerNode = 384;
+  const PlanState& state = PlanState::of(plan);
+  std::size_t pieces = state.program.inputs.size() + state.program.outputs.size();
+  for (const plan::Pass& pass : state.program.passes) {
+    for (const plan::Target& target : pass.targets) {
+      pieces += target.pieces.size() + target.addends.size();
+    }
+  }
+  return pieces * kBytesPerPiece + state.node_count * kBytesPerNode +
+         2 * state.program.constants.size();
+}
+
 void* allocate(std::string_view op, std::size_t bytes) {
   void* data = runtime::allocate_block(bytes);
   if (data == nullptr) fail(ErrorKind::kMemory, op, "cannot allocate ", bytes, " bytes");
@@ -88,6 +145,8 @@ void* allocate(std::string_view op, std::size_t bytes) {
 
 void deallocate(void* data, std::size_t bytes) noexcept { runtime::free_block(data, bytes); }
 
-std::size_t cache_limit() { return runtime::block_cache_limit(); }
+std::size_t cache_room() { return runtime::block_cache_room(); }
+
+void poison_for_tests(void* data, std::size_t bytes) { runtime::poison_for_tests(data, bytes); }
 
 }  // namespace restride::front_end

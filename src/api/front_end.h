@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "api/cache.h"
+#include "core/layout.h"
 #include "restride/restride.h"
 
 // What a front end needs beyond the public API. The one-shot calls and the Python extension are
@@ -20,6 +22,23 @@ bool has_cast(DType from, DType to);
 
 /// Value's constructor, with errors in the name of the operator `op`.
 Value placeholder(std::string_view op, const Layout& layout);
+
+/// Whether one is a copy of the other.
+bool same(const Value& a, const Value& b);
+
+/// A strided view of the memory of a placeholder, which starts `offset` bytes from that one's first
+/// cell and lies inside it. A plan knows that views of one placeholder share cache lines.
+Value view_of(const Value& placeholder, std::int64_t offset, const Layout& layout);
+
+/// A tensor whose cells all hold `value`.
+Value filled(std::string_view op, DType dtype, const Dims& shape, const Scalar& value);
+
+/// The windows of `size` cells that start at every `step`-th cell of an axis. That axis counts the
+/// windows, and a new last axis runs along each.
+Value unfolded(const Value& x, std::int64_t axis, std::int64_t size, std::int64_t step);
+
+/// dynamic_slice(), for starts that are known now.
+Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes);
 
 /// Plan's constructor, with errors in the name of the operator `op`.
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,
@@ -47,32 +66,8 @@ class DeviceContext {
 void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outputs kind,
          DeviceContext* context = nullptr);
 
-/// All that a plan depends on, as words: the operator, its arguments and the layouts.
-using PlanKey = detail::SmallVector<std::int64_t, 64>;
-
-/// A map from keys to entries, bounded in count and in bytes and safe under threads. The least
-/// recently used entries leave first.
-class PlanCache {
- public:
-  /// Front ends derive from this to keep more beside the plan. An entry is destroyed by a call of
-  /// insert() or clear(), or by its last user, and never under the cache's lock.
-  struct Entry {
-    Plan plan;
-  };
-
-  PlanCache();
-  ~PlanCache();
-
-  /// Null if there is none.
-  std::shared_ptr<const Entry> find(const PlanKey& key);
-  void insert(const PlanKey& key, std::shared_ptr<const Entry> entry);
-  void clear();
-  std::size_t size() const;
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
+/// About how much memory the plan keeps alive.
+std::size_t held_bytes(const Plan& plan);
 
 /// Blocks of this size and more are worth taking from allocate() instead of malloc().
 inline constexpr std::size_t kMinCachedBytes = std::size_t{128} << 10;
@@ -84,8 +79,11 @@ void* allocate(std::string_view op, std::size_t bytes);
 /// `bytes` is what allocate() was given. Safe at any time, also during exit.
 void deallocate(void* data, std::size_t bytes) noexcept;
 
-/// What set_cache_limit() last set, or its default.
-std::size_t cache_limit();
+/// How many more bytes the cache of outputs could keep now. A front end may use that for its own.
+std::size_t cache_room();
+
+/// What allocate() does to a block if RESTRIDE_POISON is set.
+void poison_for_tests(void* data, std::size_t bytes);
 
 /// Where one cell of an output comes from.
 struct Origin {
@@ -99,10 +97,6 @@ struct Origin {
 
 /// The origins of some cells of one output, which are given by their flat indexes in C order.
 std::vector<Origin> origins(const Plan& plan, std::size_t output, Span<std::int64_t> cells);
-
-/// `layout` itself if it has no gaps, overlaps or negative strides, and otherwise such a layout
-/// with the axes in the same order.
-Layout dense_like(const Layout& layout);
 
 /// The derivative of a chain: a linear map from some variables to some results. forward() plans it
 /// and backward() plans its transpose, so each is the gradient of the other, at every order.

@@ -1,5 +1,9 @@
 #include "restride/operators.h"
 
+#include <pthread.h>
+
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "api/front_end.h"
@@ -10,8 +14,6 @@
 
 namespace restride {
 namespace {
-
-using front_end::PlanCache;
 
 /// Writes arguments as words, in such a way that different arguments give different words.
 class KeyWriter {
@@ -49,7 +51,7 @@ class KeyWriter {
     (add(arguments), ...);
   }
 
-  front_end::PlanKey key;
+  front_end::CacheKey key;
 
  private:
   void add_bits(std::complex<double> value) {
@@ -68,11 +70,35 @@ class KeyWriter {
   }
 };
 
-/// Never destroyed, so that calls during exit find it.
-PlanCache& one_shot_plans() {
-  static PlanCache& cache = *new PlanCache;
-  return cache;
-}
+/// The plans of all one-shot calls, for all threads.
+class OneShotPlans {
+ public:
+  /// Never destroyed, so that calls during exit find it.
+  static OneShotPlans& instance() {
+    static OneShotPlans& plans = *new OneShotPlans;
+    return plans;
+  }
+
+  std::optional<Plan> find(const front_end::CacheKey& key) {
+    const std::lock_guard lock(mutex_);
+    const std::shared_ptr<void>* entry = cache_.find(key);
+    return entry != nullptr ? std::optional(*static_cast<Plan*>(entry->get())) : std::nullopt;
+  }
+
+  void insert(const front_end::CacheKey& key, const Plan& plan) {
+    const std::lock_guard lock(mutex_);
+    cache_.insert(key, std::make_shared<Plan>(plan), front_end::held_bytes(plan));
+  }
+
+ private:
+  OneShotPlans() {
+    const auto unlock = [] { instance().mutex_.unlock(); };
+    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+  }
+
+  std::mutex mutex_;
+  front_end::Cache cache_;
+};
 
 std::vector<Value> placeholders(std::string_view op, Span<View> inputs) {
   std::vector<Value> values;
@@ -114,18 +140,16 @@ void call(const char* op, Span<View> inputs, Span<MutableView> outputs, Describe
   static char identity;
   KeyWriter writer;
   writer.add_all(reinterpret_cast<std::intptr_t>(&identity), inputs, outputs, arguments...);
-  std::shared_ptr<const PlanCache::Entry> entry = one_shot_plans().find(writer.key);
-  if (!entry) {
+  std::optional<Plan> plan = OneShotPlans::instance().find(writer.key);
+  if (!plan) {
     for (const MutableView& output : outputs) check_layout(op, "out", output.layout);
     const std::vector<Value> values = placeholders(op, inputs);
     const std::vector<Value> results = {describe(values)};
-    entry = std::make_shared<const PlanCache::Entry>(
-        PlanCache::Entry{plan_into(op, values, results, outputs)});
-    one_shot_plans().insert(writer.key, entry);
+    plan = plan_into(op, values, results, outputs);
+    OneShotPlans::instance().insert(writer.key, *plan);
   }
-  front_end::run(entry->plan, checked_pointers(entry->plan, "input", inputs).data(),
-                 checked_pointers(entry->plan, "output", outputs).data(),
-                 front_end::Outputs::kGiven);
+  front_end::run(*plan, checked_pointers(*plan, "input", inputs).data(),
+                 checked_pointers(*plan, "output", outputs).data(), front_end::Outputs::kGiven);
 }
 
 /// call() for `describe(x)`.

@@ -41,7 +41,7 @@ std::vector<Layout> output_layouts(std::string_view op, Span<Value> outputs,
 }
 
 plan::Program make_program(std::string_view op, Span<Value> inputs, Span<Value> outputs,
-                           const PlanOptions& options) {
+                           const PlanOptions& options, std::size_t& node_count) {
   detail::SmallVector<const map::Source*, 8> sources;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     sources.push_back(graph::input_of(inputs[i]).get());
@@ -51,7 +51,9 @@ plan::Program make_program(std::string_view op, Span<Value> inputs, Span<Value> 
     }
   }
   std::vector<Layout> layouts = output_layouts(op, outputs, options.output_layouts);
-  return plan::lower(op, sources, graph::resolve(outputs), std::move(layouts));
+  const graph::Order order(outputs);
+  node_count = order.size();
+  return plan::lower(op, sources, graph::resolve(order), std::move(layouts));
 }
 
 /// Strides that are never stepped along may differ.
@@ -93,7 +95,7 @@ detail::PlanState::PlanState(std::string_view op, Span<Value> inputs, Span<Value
       device(options.device),
       inputs(inputs.begin(), inputs.end()),
       outputs(outputs.begin(), outputs.end()),
-      program(make_program(op, inputs, outputs, options)),
+      program(make_program(op, inputs, outputs, options, node_count)),
       overlap(program),
       executable(prepare(op, program, options)) {}
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,9 +42,17 @@ struct detail::PlanState {
   /// Kept to plan again, for a temporary, when an output overlaps an input.
   std::vector<Value> inputs;
   std::vector<Value> outputs;
+  std::size_t node_count = 0;
   plan::Program program;
   plan::OverlapCheck overlap;
   std::unique_ptr<const plan::Executable> executable;
+
+  struct ThroughTemporaries {
+    Plan compute;
+    Plan copy_back;
+  };
+  mutable std::once_flag through_temporaries_made;
+  mutable std::optional<ThroughTemporaries> through_temporaries;
 };
 
 }  // namespace restride

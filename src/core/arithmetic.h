@@ -27,6 +27,13 @@ constexpr std::int64_t floor_mod(std::int64_t a, std::int64_t b) {
 }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
 
+/// A start of dynamic_slice: counted from the back if negative, and then kept in [0, max_start].
+constexpr std::int64_t clamped_start(std::int64_t start, std::int64_t extent,
+                                     std::int64_t max_start) {
+  if (start < 0) start += extent;
+  return start < 0 ? 0 : start > max_start ? max_start : start;
+}
+
 /// The half-open range [lo, hi).
 struct Interval {
   friend bool operator==(const Interval&, const Interval&) = default;

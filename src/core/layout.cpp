@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <vector>
 
 #include "core/fail.h"
@@ -133,6 +134,37 @@ bool is_c_order(const Layout& layout) {
 }
 
 bool strides_nest(const Layout& layout) { return interleaved_axes(layout).empty(); }
+
+bool is_dense(const Layout& layout) {
+  const Interval bytes = footprint(layout);
+  const std::int64_t cells = cell_count(layout.shape);
+  return cells == 0 ||
+         (bytes.lo == 0 && bytes.hi == cells * layout.dtype.size() && strides_nest(layout));
+}
+
+Layout dense_like(const Layout& layout) {
+  if (is_dense(layout)) return layout;
+  // Axes whose strides say nothing keep their place among the others.
+  Dims order(layout.shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  Dims places;
+  for (const std::int64_t axis : order) {
+    if (layout.shape[axis] > 1 && layout.strides[axis] != 0) places.push_back(axis);
+  }
+  Dims sorted = places;
+  std::stable_sort(sorted.begin(), sorted.end(), [&](std::int64_t a, std::int64_t b) {
+    return std::abs(layout.strides[a]) > std::abs(layout.strides[b]);
+  });
+  for (std::size_t i = 0; i < places.size(); ++i) order[places[i]] = sorted[i];
+
+  Layout dense(layout.dtype, layout.shape);
+  std::int64_t stride = layout.dtype.size();
+  for (std::size_t i = order.size(); i-- > 0;) {
+    dense.strides[order[i]] = stride;
+    stride *= layout.shape[order[i]];
+  }
+  return dense;
+}
 
 Interval footprint(const Layout& layout) {
   if (cell_count(layout.shape) == 0 || layout.dtype.size() == 0) return {};

@@ -34,6 +34,12 @@ bool is_c_order(const Layout& layout);
 /// Whether each stride steps over everything that the smaller strides reach.
 bool strides_nest(const Layout& layout);
 
+/// Whether the layout has no gaps, overlaps or negative strides. Its axes may lie in any order.
+bool is_dense(const Layout& layout);
+
+/// `layout` itself if it is dense, and otherwise a dense one with the axes in the same order.
+Layout dense_like(const Layout& layout);
+
 /// The offsets that the cells occupy, in the unit of strides, from the view's pointer.
 Interval footprint(const Layout& layout);
 

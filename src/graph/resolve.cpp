@@ -5,7 +5,6 @@
 
 #include "core/layout.h"
 #include "core/overloaded.h"
-#include "graph/order.h"
 #include "graph/rewrites.h"
 
 namespace restride::graph {
@@ -79,7 +78,7 @@ class SharedMap {
 
 class Resolver {
  public:
-  explicit Resolver(Span<Value> values) : order_(values), maps_(order_.size()) {
+  explicit Resolver(const Order& order) : order_(order), maps_(order_.size()) {
     for (const Order::Id id : order_.results()) maps_[id].add_user();
     for (Order::Id id = 0; id < order_.size(); ++id) {
       for (const Order::Id operand : order_.operands(id)) maps_[operand].add_user();
@@ -129,12 +128,12 @@ class Resolver {
         node.action);
   }
 
-  Order order_;
+  const Order& order_;
   std::vector<SharedMap> maps_;
 };
 
 }  // namespace
 
-std::vector<Map> resolve(Span<Value> values) { return Resolver(values).results(); }
+std::vector<Map> resolve(const Order& order) { return Resolver(order).results(); }
 
 }  // namespace restride::graph

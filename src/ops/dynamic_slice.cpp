@@ -6,15 +6,12 @@
 namespace restride {
 namespace {
 
-void check_arguments(const Value& x, const Value& starts, Span<std::int64_t> sizes) {
-  constexpr std::string_view kOp = "dynamic_slice";
-  const Dims& shape = x.shape();
+constexpr std::string_view kOp = "dynamic_slice";
+
+void check_counts(const Dims& shape, const Dims& shape_of_starts, Span<std::int64_t> sizes) {
   const auto rank = static_cast<std::int64_t>(shape.size());
-  if (!is_integer(starts.dtype().kind())) {
-    fail(ErrorKind::kType, kOp, "starts has dtype ", starts.dtype(), ", but must hold integers");
-  }
-  if (starts.shape() != Dims{rank}) {
-    fail(ErrorKind::kValue, kOp, "starts has shape ", starts.shape(), ", but must have shape (",
+  if (shape_of_starts != Dims{rank}) {
+    fail(ErrorKind::kValue, kOp, "starts has shape ", shape_of_starts, ", but must have shape (",
          rank, ",), one start per axis");
   }
   const auto fits = [](std::int64_t size, std::int64_t extent) {
@@ -27,8 +24,22 @@ void check_arguments(const Value& x, const Value& starts, Span<std::int64_t> siz
 
 }  // namespace
 
+Value ops::fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes) {
+  check_counts(x.shape(), {static_cast<std::int64_t>(starts.size())}, sizes);
+  Value result = x;
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+    const std::int64_t extent = x.shape()[axis];
+    const std::int64_t start = clamped_start(starts[axis], extent, extent - sizes[axis]);
+    result = narrowed(result, axis, {start, start + sizes[axis]});
+  }
+  return result;
+}
+
 Value dynamic_slice(const Value& x, const Value& starts, Span<std::int64_t> sizes) {
-  check_arguments(x, starts, sizes);
+  if (!is_integer(starts.dtype().kind())) {
+    fail(ErrorKind::kType, kOp, "starts has dtype ", starts.dtype(), ", but must hold integers");
+  }
+  check_counts(x.shape(), starts.shape(), sizes);
   const Dims shape(sizes.begin(), sizes.end());
   if (shape == x.shape()) return x;
   return graph::Node::make(x.dtype(), shape, graph::DynamicSlice{}, {x, starts});

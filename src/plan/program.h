@@ -35,9 +35,9 @@ struct Shift {
   /// The term, given the address of the buffer `starts`.
   RESTRIDE_HOST_DEVICE std::int64_t evaluate(const void* starts_base) const {
     const Number number = load_number(kind, static_cast<const char*>(starts_base) + offset);
-    auto start = static_cast<std::int64_t>(number.real);
-    if (start < 0) start = number.form == Number::kUnsigned ? max_start : start + extent;
-    return (start < 0 ? 0 : start > max_start ? max_start : start) * stride;
+    const auto start = static_cast<std::int64_t>(number.real);
+    const bool is_huge = start < 0 && number.form == Number::kUnsigned;
+    return (is_huge ? max_start : clamped_start(start, extent, max_start)) * stride;
   }
 };
 

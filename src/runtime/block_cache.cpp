@@ -103,9 +103,10 @@ class BlockCache {
     kept_bytes_ += bytes;
   }
 
-  std::size_t limit() {
+  std::size_t room() {
     const std::lock_guard lock(mutex_);
-    return limit_;
+    measure_room();
+    return std::min(limit_, room_) - kept_bytes_;
   }
 
   void set_limit(std::size_t bytes) {
@@ -231,10 +232,13 @@ void* allocate_block(std::size_t bytes) noexcept {
     BlockCache::instance().clear();
     data = try_allocate(bytes);
   }
-  // For tests: a stale right answer in a reused block would hide a gap that no piece wrote.
-  static const bool poison = std::getenv("RESTRIDE_POISON") != nullptr;
-  if (poison && data != nullptr) std::memset(data, 0xa5, bytes);
+  if (data != nullptr) poison_for_tests(data, bytes);
   return data;
+}
+
+void poison_for_tests(void* data, std::size_t bytes) {
+  static const bool is_asked_for = std::getenv("RESTRIDE_POISON") != nullptr;
+  if (is_asked_for) std::memset(data, 0xa5, bytes);
 }
 
 void free_block(void* data, std::size_t bytes) noexcept {
@@ -242,7 +246,7 @@ void free_block(void* data, std::size_t bytes) noexcept {
   BlockCache::instance().put(data);
 }
 
-std::size_t block_cache_limit() { return BlockCache::instance().limit(); }
+std::size_t block_cache_room() { return BlockCache::instance().room(); }
 
 void set_block_cache_limit(std::size_t bytes) { BlockCache::instance().set_limit(bytes); }
 

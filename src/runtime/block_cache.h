@@ -14,7 +14,12 @@ inline constexpr std::size_t kMinCachedBytes = std::size_t{128} << 10;
 void* allocate_block(std::size_t bytes) noexcept;
 void free_block(void* data, std::size_t bytes) noexcept;
 
-std::size_t block_cache_limit();
+/// With RESTRIDE_POISON set, fills a block with junk. A stale right answer in a reused block would
+/// hide from a test a gap that no piece wrote.
+void poison_for_tests(void* data, std::size_t bytes);
+
+/// What the limit and the address space leave for more blocks.
+std::size_t block_cache_room();
 void set_block_cache_limit(std::size_t bytes);
 void empty_block_cache();
 

@@ -200,7 +200,7 @@ TEST(Derivative, RefusesWhatHasNoGradient) {
 }
 
 TEST(Derivative, DenseLikeKeepsTheOrderOfAxes) {
-  EXPECT_EQ(front_end::dense_like({DType::kInt8, {2, 3, 4}, {-2, 0, 10}}).strides, (Dims{1, 2, 6}));
+  EXPECT_EQ(dense_like({DType::kInt8, {2, 3, 4}, {-2, 0, 10}}).strides, (Dims{1, 2, 6}));
 }
 
 /// Whole numbers from `low` to `high`, as the layout holds them: cells that overlap are equal.

@@ -146,22 +146,23 @@ TEST(Plan, RunAllocatesNothingInPlace) {
   EXPECT_EQ(allocations, before);
 }
 
-TEST(PlanCache, DropsTheLeastRecentlyUsed) {
-  const Value x(Layout(DType::kFloat32, {2}));
-  const auto entry =
-      std::make_shared<const front_end::PlanCache::Entry>(front_end::PlanCache::Entry{{{x}, {x}}});
-  front_end::PlanCache cache;
-  constexpr std::int64_t kKeys = 10'000;
-  for (std::int64_t key = 0; key < kKeys; ++key) {
-    cache.insert({key}, entry);
-    ASSERT_EQ(cache.find({0}), entry);
+TEST(Cache, KeysThatComeOnceDoNotPushOutThoseThatComeAgain) {
+  front_end::Cache cache({.entries = 8, .bytes = 1 << 20});
+  const auto insert = [&](std::int64_t key, std::size_t bytes = 0) {
+    cache.insert({key}, std::make_shared<std::int64_t>(key), bytes);
+  };
+  for (std::int64_t key = 0; key < 4; ++key) {
+    insert(key);
+    EXPECT_EQ(*std::static_pointer_cast<std::int64_t>(*cache.find({key})), key);
   }
-  EXPECT_LT(cache.size(), kKeys / 2U);
-  EXPECT_EQ(cache.find({1}), nullptr);
-  EXPECT_EQ(cache.find({kKeys - 1}), entry);
-  EXPECT_EQ(cache.find({kKeys - 1, 0}), nullptr);
-  cache.clear();
-  EXPECT_EQ(entry.use_count(), 1);
+  for (std::int64_t key = 100; key < 200; ++key) insert(key);
+  EXPECT_EQ(cache.size(), 8U);
+  for (const std::int64_t key : {0, 1, 2, 3, 199}) EXPECT_NE(cache.find({key}), nullptr);
+  EXPECT_EQ(cache.find({100}), nullptr);
+
+  for (std::int64_t key = 200; key < 210; ++key) insert(key, 1 << 20);
+  EXPECT_EQ(cache.find({208}), nullptr);
+  EXPECT_NE(cache.find({209}), nullptr);
 }
 
 /// Each row of a matrix, rolled by its own number.

@@ -59,7 +59,7 @@ void check_gradients(std::uint64_t count, std::vector<DType> dtypes) {
     std::vector<std::size_t> wanted;
     for (std::size_t i = 0; i < chain.inputs.size(); ++i) {
       const Layout& layout = chain.inputs[i].layout;
-      if (!is_integer(layout.dtype) && layout == front_end::dense_like(layout)) wanted.push_back(i);
+      if (!is_integer(layout.dtype) && layout == dense_like(layout)) wanted.push_back(i);
     }
     const front_end::Derivative derivative("test", values_of(chain.inputs),
                                            values_of(chain.outputs), wanted);

@@ -79,33 +79,27 @@ def test_spelling(text):
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ("x + 1", "x + y"),
-        ("2 * x", "x * y"),
-        ("np.ones(4) - x", "np.subtract"),
-        ("x[x > 0]", "x > y"),
-        ("x == 0", "x == y"),
-        ("x if x[0, 0, 0] else -x", "branch"),
-        ("x[[0, 1]]", "list"),
-        ("x[np.array([True, False])]", "ndarray"),
-        ("x[True]", "bool"),
-        ("x[np.True_]", "bool"),
-        ("x[x[0, 0, 0]]", "indexing"),
-        ("x.sum()", "ndarray.sum"),
-        ("x.strides", "ndarray.strides"),
+        ("x[x > 0]", "x[...]"),
+        ("x if x[0, 0, 0] else -x", "bool"),
+        ("x[np.array([True, False])]", "x[...]"),
+        ("x[True]", "x[...]"),
+        ("x[np.True_]", "x[...]"),
+        ("x.sum(0)", "ndarray.sum"),
         ("x.ravel('K')", "order='K'"),
-        ("x.__setitem__(0, 1)", "x[...] = y"),
         ("np.sort(x)", "np.sort"),
         ("np.add.reduce(x)", "np.add.reduce"),
-        ("np.negative(x, where=True)", "where="),
-        ("np.array([x, x])", "np.array"),
-        ("np.repeat(x, [1, 2], 0)", "np.repeat"),
+        ("np.repeat(x, [1, 2], 0)", "np.repeat: it has a count for each cell"),
         ("np.pad(x, 1, 'mean')", "mean"),
-        ("np.pad(x, 1, 'reflect', reflect_type='odd')", "odd"),
+        ("np.pad(x, 1, 'reflect', reflect_type='odd')", "reflect_type"),
     ],
 )
-def test_what_cannot_be_traced_is_named(text, named):
-    with refuses(TypeError, "fuse", named, "cannot be traced", "concat"):
-        rs.fuse(eval(f"lambda x: {text}"))(X)
+def test_what_restride_cannot_run_is_handed_over_and_named(text, named):
+    function = eval(f"lambda x: {text}")
+    fused = rs.fuse(function)
+    assert_same(fused(X), function(X))
+    assert named in str(fused.explain(X))
+    with refuses(TypeError, "<lambda>", "cannot be part of a plan"):
+        fused.plan(X)
 
 
 @pytest.mark.parametrize(
@@ -114,28 +108,26 @@ def test_what_cannot_be_traced_is_named(text, named):
         lambda x: np.concatenate([x, X]),
         lambda x: np.hstack([X, x]),
         lambda x: rs.stack([X, x]),
-        lambda x: rs.dynamic_slice(x, np.zeros(3, int), (1, 1, 1)),
-        lambda x: (x, -X),
+        lambda x: rs.dynamic_slice(x, np.ones(3, int), (1, 1, 1)),
     ],
 )
-def test_an_outside_array_must_be_passed_as_an_argument(function):
-    with pytest.raises(TypeError, match="pass it as an argument"):
-        rs.fuse(function)(X)
+def test_an_array_from_outside_joins_the_pass(function):
+    assert_same(rs.fuse(function)(X), function(X))
+    explanation = rs.fuse(function).explain(X)
+    assert (explanation.passes, explanation.hand_overs) == (1, 0)
 
 
-def test_a_placeholder_that_escapes_is_of_no_use_to_another_trace():
-    escaped = []
-    rs.fuse(lambda x: escaped.append(x) or x)(X)
-    with refuses(TypeError, "concat", "another call"):
-        rs.fuse(lambda x: np.concatenate([x, escaped[0]]))(X)
+def test_an_error_reads_as_it_does_unfused():
+    def join(x):
+        return np.concatenate([x, x[:, 1:]])
 
-
-def test_a_shape_error_reads_as_it_does_outside():
-    with refuses(ValueError, "concat") as outside:
-        rs.concat([X, X[:, 1:]])
-    with refuses(ValueError, "concat") as inside:
-        rs.fuse(lambda x: np.concatenate([x, x[:, 1:]]))(X)
+    with pytest.raises(ValueError, match="must match exactly") as outside:
+        join(X)
+    with pytest.raises(ValueError, match="must match exactly") as inside:
+        rs.fuse(join)(X)
     assert str(inside.value) == str(outside.value)
+    with refuses(ValueError, "concat"):
+        rs.fuse(join).plan(X)
     for index in (2, (0, 0, 0, 0), (..., ...)):
         with pytest.raises(IndexError):
             rs.fuse(lambda x, index: x[index])(X, index)
@@ -147,12 +139,9 @@ def test_arguments():
         return np.concatenate([first, *rest, named["last"]], axis)
 
     assert_same(join(X, [-X, X], named={"last": X[::-1]}, axis=1), np.hstack([X, -X, X, X[::-1]]))
-    with refuses(TypeError, "join", "set", "hashable"):
-        join(X, {1}, named={})
-    endless = []
+    endless = [X]
     endless.append(endless)
-    with refuses(ValueError, "join", "nested"):
-        join(X, endless, named={})
+    assert_same(rs.fuse(lambda items, _: -items[1][1][0])(endless, {1}), -X)
 
 
 def test_values_are_keyed_by_type_and_bits():
@@ -172,8 +161,7 @@ def test_results():
     assert not np.shares_memory(first, second)
     assert type(rs.fuse(lambda x: np.split(x, 2))(X)) is list
     for returned in (None, 3, (), {}):
-        with refuses(TypeError, "<lambda>", "result"):
-            rs.fuse(lambda x, returned: returned)(X, returned)
+        assert rs.fuse(lambda x, returned: returned)(X, returned) is returned
 
 
 def test_out():
@@ -190,8 +178,9 @@ def test_out():
         both(X, out=x)
     with refuses(ValueError, "<lambda>", "overlap"):
         both(X, out=(x, x.T))
-    with refuses(TypeError, "neg", "out="):
-        rs.fuse(lambda x: rs.neg(x, out=x))(X)
+    x[...] = X
+    assert rs.fuse(lambda x: rs.neg(x, out=x))(x) is x
+    assert_same(x, -X)
 
 
 def test_the_arrays_of_out_may_interleave_but_not_overlap():

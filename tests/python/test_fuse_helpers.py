@@ -8,7 +8,6 @@ import pytest
 import restride as rs
 import torch
 from support.arrays import assert_same
-from support.errors import refuses
 
 X = np.arange(6).reshape(2, 3)
 SHIFT = None
@@ -67,8 +66,7 @@ def test_type_checks_of_tensors():
 
     assert rs.fuse(lambda model, x: model.asks(x))(Model(), x).tolist() == [0, -1, -2]
     assert rs.fuse(Model().forward)(x).tolist() == [0, -1, -2]
-    with refuses(TypeError, "fuse", "isinstance", "Model.forward"):
-        rs.fuse(Model())(x)
+    assert rs.fuse(Model())(x).tolist() == [0, -1, -2]
 
 
 def test_functions_and_modules_keep_their_identity():
@@ -80,7 +78,7 @@ def test_functions_and_modules_keep_their_identity():
     assert_same(choose(X, passing_through, np), X[::-1])
 
 
-def test_globals_that_are_assigned_during_the_trace(monkeypatch):
+def test_globals_that_are_assigned_during_the_call(monkeypatch):
     monkeypatch.setitem(globals(), "SHIFT", None)
 
     def initialise():

@@ -1,4 +1,4 @@
-"""A change to what a fused function's code names must show in its next result."""
+"""A change to anything that a fused function reads must show in its next result."""
 
 import collections
 import functools
@@ -22,21 +22,20 @@ def roll_by_global(x):
     return np.roll(x, SHIFT)
 
 
-def test_one_trace_serves_all_strides_and_outs_of_a_shape():
-    traces = []
+def test_the_function_runs_on_every_call():
+    shapes = []
 
     @rs.fuse
     def flip(x):
-        traces.append(x.shape)
+        shapes.append(x.shape)
         return x[::-1]
 
     for x in X, X + 1, X[::-1], np.arange(16)[::2]:
         assert np.array_equal(flip(x), x[::-1])
         assert np.array_equal(flip(x, out=np.empty(8)), x[::-1])
-    flip(X[:4])
+    assert shapes == [(8,)] * 8
     flip.cache_clear()
-    flip(X)
-    assert traces == [(8,), (4,), (8,)]
+    assert flip._cache_size() == 0
 
 
 def test_globals(monkeypatch):
@@ -95,15 +94,13 @@ def test_attributes_of_self():
         assert [shift_of(f) for f in functions] == [roller.shift] * 6
 
 
-def test_deeper_state_is_fixed_until_the_cache_is_cleared(monkeypatch):
+def test_the_globals_of_a_helper(monkeypatch):
     def helper(x):
         return np.roll(x, SHIFT)
 
     fused = rs.fuse(lambda x: helper(x))
     assert shift_of(fused) == 1
     monkeypatch.setitem(globals(), "SHIFT", 2)
-    assert shift_of(fused) == 1
-    fused.cache_clear()
     assert shift_of(fused) == 2
 
 
@@ -181,7 +178,7 @@ def test_state_that_is_reached_through_an_expression():
     assert [call[0]._cache_size() for call in calls] == [2] * len(calls)
 
 
-def test_the_attributes_of_an_array_in_a_list_do_not_retrace():
+def test_the_attributes_of_an_array_in_a_list_make_no_new_plan():
     fused = rs.fuse(lambda xs: xs[0].T)
     for _ in range(3):
         fused([np.ones((40, 50))])

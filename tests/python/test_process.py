@@ -207,7 +207,8 @@ def test_a_small_stack_is_enough():
 
         def work():
             right.append(np.array_equal(rs.astype(rs.transpose(x), "f8"), x.T))
-            right.append(np.array_equal(rs.fuse(lambda x: x[:, ::2].T.astype("i2"))(x), x[:, ::2].T))
+            right.append(np.array_equal(rs.fuse(lambda x: x[:, ::2].T.astype("i2"))(x), x[:,
+            ::2].T))
 
         x, right = np.arange(1 << 22, dtype="f4").reshape(2048, -1) % 999, []
         threading.stack_size(128 << 10)

@@ -79,7 +79,7 @@ def test_the_stub_agrees():
 
 def test_attributes_of_fused_functions_plans_and_info():
     fused = rs.fuse(np.flip)
-    assert public(fused) == {"plan", "cache_clear"}
+    assert public(fused) == {"plan", "explain", "cache_clear"}
     assert public(fused.plan(np.ones(1))) == {
         *("shape", "dtype", "passes", "workspace_bytes", "bytes_read", "bytes_written")
     }

@@ -81,7 +81,7 @@ def test_the_log_names_the_place_the_steps_and_the_result(taken, caplog):
         (lambda x: x.flip(0).contiguous(memory_format=torch.channels_last), ["flip, contiguous"]),
         (lambda x: torch.cat([x.flip(1), torch.zeros(2, 4, 3, 3), x * 2]), ["flip, cat"]),
         (lambda x: ((y := x.flip(1)).roll(1, 2), y.sin()), ["flip", "roll"]),
-        (lambda x: x.flip(1)[:, [0, 0, 2]].roll(1, 0), ["flip", "roll"]),
+        (lambda x: x.flip(1)[:, [0, 0, 2]].roll(1, 0), ["flip, getitem, roll"]),
         (lambda x: ((y := x.unbind(1))[0].flip(0), y[1] * 2), ["flip"]),
         (lambda x: -x, []),
     ],
@@ -94,7 +94,7 @@ def test_chains(taken, function, chains):
 def test_a_tensor_that_only_lends_its_dtype_gets_no_gradient(taken):
     x, like = numbers(3).requires_grad_(), numbers(3, dtype=torch.float64).requires_grad_()
     check(lambda x, like: x.flip(0).type_as(like).expand_as(like).roll(1), x, like)
-    assert taken() == ["flip, type_as", "roll"]
+    assert taken() == ["flip, type_as, expand_as, roll"]
 
 
 def test_views_stay_views(taken):

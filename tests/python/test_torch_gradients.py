@@ -161,14 +161,17 @@ def test_what_would_drop_a_gradient_is_refused():
         rs.neg(torch.ones(3), out=x)
     with refuses(TypeError, "pad", "constant", "requires a gradient"):
         rs.pad(x, 1, constant_values=x[0])
-    with refuses(TypeError, "fuse", "no_grad"):
-        rs.fuse(torch.no_grad()(lambda x: -x))(x)
-    with refuses(TypeError, "fuse", "detach"):
-        rs.fuse(lambda x: x.detach())(x)
+
+
+def test_a_fused_function_may_cut_a_gradient():
+    x = torch.ones(3, requires_grad=True)
+    assert not rs.fuse(torch.no_grad()(lambda x: -x))(x).requires_grad
+    rs.fuse(lambda x: torch.cat([x.detach(), -x]))(x).sum().backward()
+    assert x.grad.tolist() == [-1] * 3
 
 
 def test_a_type_without_a_sign_cannot_carry_a_gradient():
     x = torch.ones(2, requires_grad=True)
     with refuses(TypeError, "astype", "float8_e8m0fnu"):
-        rs.fuse(lambda x: x.to(torch.float8_e8m0fnu).float())(x)
+        rs.astype(x, torch.float8_e8m0fnu)
     assert rs.astype(x.detach(), torch.float8_e8m0fnu).float().tolist() == [1, 1]

@@ -13,8 +13,6 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # PyTorch warns of its own prototypes.
 
-CALLS = pytest.mark.parametrize("neg", [rs.neg, rs.fuse(torch.neg)], ids=["operator", "fused"])
-
 
 class Subclass(torch.Tensor):
     pass
@@ -40,26 +38,34 @@ UNREADABLE = {
 }
 
 
-@CALLS
 @pytest.mark.parametrize("word", UNREADABLE)
-def test_unreadable_tensors_are_refused(neg, word):
+def test_unreadable_tensors_are_refused(word):
     kind, make = UNREADABLE[word]
     for dtype in torch.float32, torch.int8:  # A cached plan must not let it through.
-        neg(torch.ones(4, dtype=dtype))
+        rs.neg(torch.ones(4, dtype=dtype))
     with refuses(kind, "neg", word):
-        neg(make())
+        rs.neg(make())
     with refuses(kind, "neg", word):
-        neg(torch.ones(4), out=make())
+        rs.neg(torch.ones(4), out=make())
+
+
+@pytest.mark.parametrize("word", list(UNREADABLE)[:-1])
+def test_a_fused_function_gets_an_unreadable_tensor_as_it_is(word):
+    given = UNREADABLE[word][1]()
+    flipped, same = rs.fuse(lambda x, y: (x.flip(0), y))(torch.arange(2), given)
+    assert flipped.tolist() == [1, 0]
+    assert same is given
+
+
+def test_a_fused_function_refuses_a_tensor_that_would_crash_pytorch():
+    with refuses(ValueError, "neg", "no memory"):
+        rs.fuse(torch.neg)(freed())
 
 
 def test_arrays_and_tensors_do_not_mix():
     array, tensor = np.ones(2), torch.ones(2)
     with refuses(TypeError, "concat", "input 1 is a torch tensor", "NumPy array"):
         rs.concat([array, tensor])
-    with refuses(TypeError, "<lambda>", "input 1 is a NumPy array", "torch tensor"):
-        rs.fuse(lambda x, y: x)(tensor, array)
-    with refuses(TypeError, "neg", "out has type Tensor"):
-        rs.neg(array, out=tensor)
     with refuses(TypeError, "neg", "out has type numpy.ndarray"):
         rs.neg(tensor, out=array)
     with refuses(TypeError, "concat", "no torch tensor"):
@@ -71,27 +77,25 @@ def test_a_result_too_large_for_memory():
         rs.broadcast_to(torch.ones(1), (2**25, 2**25))
 
 
-@CALLS
-def test_tracers_and_transforms_are_refused(neg):
+def test_tracers_and_transforms_are_refused():
     x = torch.ones(3)
-    neg(x)
+    rs.neg(x)
     for transform in torch.func.vmap, torch.func.jacrev, torch.func.functionalize:
         with refuses(TypeError, "neg", "torch.func"):
-            transform(lambda x: neg(x))(x)
+            transform(lambda x: rs.neg(x))(x)
     for pre_dispatch in False, True:
         with refuses(TypeError, "neg", "make_fx"):
-            make_fx(lambda x: neg(x), pre_dispatch=pre_dispatch)(x)
+            make_fx(lambda x: rs.neg(x), pre_dispatch=pre_dispatch)(x)
     with forward_ad.dual_level():
-        assert torch.equal(neg(x), -x)
+        assert torch.equal(rs.neg(x), -x)
         with refuses(TypeError, "neg", "forward-mode"):
-            neg(forward_ad.make_dual(x, x))
+            rs.neg(forward_ad.make_dual(x, x))
 
 
-@CALLS
 @pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no torch.jit.trace")
-def test_jit_trace_is_refused(neg):
+def test_jit_trace_is_refused():
     with refuses(TypeError, "neg", "torch.jit.trace"):
-        torch.jit.trace(lambda x: neg(x), torch.ones(3))
+        torch.jit.trace(lambda x: rs.neg(x), torch.ones(3))
 
 
 def test_the_default_device_does_not_move_a_result():

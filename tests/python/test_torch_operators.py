@@ -190,7 +190,7 @@ def test_random_chains_equal_pytorch(first_seed):
             assert torch.allclose(result, expected, rtol=1e-14, atol=0), source
 
 
-def test_a_change_to_a_tensor_that_serves_as_a_number_retraces():
+def test_a_change_to_a_tensor_that_serves_as_a_number_shows():
     start = torch.tensor(1)
     tail = rs.fuse(lambda x: x[start:])
     assert tail(torch.arange(3)).tolist() == [1, 2]
@@ -218,22 +218,17 @@ def test_a_fused_forward_sees_a_tensor_and_its_modules_attributes():
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ("x * 2", "x * y"),
-        ("torch.ones(2) + x", "x + y"),
-        ("F.relu(x)", "relu"),
-        ("torch.as_tensor(x)", "as_tensor"),
+        ("F.gelu(x)", "gelu"),
         ("x.sum()", "Tensor.sum"),
-        ("x.is_contiguous()", "is_contiguous"),
-        ("x[torch.tensor([0])]", "indexing"),
-        ("x.view(torch.int32)", "view(dtype)"),
-        ("x.to('meta')", "meta"),
-        ("x.clone(memory_format=torch.channels_last)", "channels_last"),
-        ("torch.cat([x], out=x)", "out="),
+        ("x[x > 0]", "x[...]"),
+        ("x.view(torch.int32)", "Tensor.view: it reads the bytes as another dtype"),
+        ("x.to('meta').new_ones(2, device='cpu')", "from cpu to meta"),
     ],
 )
-def test_what_cannot_be_traced_is_named(text, named):
-    with refuses(TypeError, "fuse", named, "cannot be traced"):
-        rs.fuse(eval(f"lambda x: {text}", {"torch": torch, "F": F}))(torch.ones(2))
+def test_what_restride_cannot_run_is_handed_over_and_named(text, named):
+    function, x = eval(f"lambda x: {text}", {"torch": torch, "F": F}), torch.ones(2)
+    assert_same(rs.fuse(function)(x), function(x))
+    assert named in str(rs.fuse(function).explain(x))
 
 
 def test_out_is_written_in_place_and_its_version_rises():
@@ -250,17 +245,26 @@ def test_out_is_written_in_place_and_its_version_rises():
         restride.torch.cat([torch.ones(2)], out=out)
 
 
-def test_large_results_can_be_resized_only_without_the_cache():
-    x = torch.arange(2**19, dtype=torch.float32)
-    cached = rs.flip(x)
-    assert_same(cached, x.flip(0))
-    assert not cached.untyped_storage().resizable()
-    assert rs.flip(x[:100]).untyped_storage().resizable()
-    try:
-        rs.set_cache_limit(0)
-        assert rs.flip(x).untyped_storage().resizable()
-    finally:
-        rs.set_cache_limit(2**28)
+def test_large_results_reuse_memory_and_can_be_resized():
+    x = torch.arange(2**23, dtype=torch.float32)
+    rs.flip(x)
+    address = rs.flip(x).data_ptr()
+    y = rs.flip(x)
+    assert y.data_ptr() == address
+    assert y.untyped_storage().nbytes() == x.nbytes
+    y.resize_(2**24)
+    assert_same(y[: 2**23], x.flip(0))
+    rs.flip(x).untyped_storage().resize_(0)
+    assert_same(rs.flip(x), x.flip(0))
+
+
+@pytest.mark.parametrize(
+    "keep", [lambda y: y, lambda y: y[1:], torch.Tensor.untyped_storage, torch.Tensor.numpy]
+)
+def test_the_memory_of_a_result_is_not_reused_while_anything_refers_to_it(keep):
+    x = torch.ones(2**18)
+    kept = [(y.data_ptr(), keep(y)) for y in (rs.neg(x) for _ in range(5))]
+    assert len({address for address, _ in kept}) == 5
 
 
 def test_lazy_conjugates_and_negations_give_their_values():

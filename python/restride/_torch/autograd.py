@@ -5,12 +5,13 @@ from typing import Any
 import torch
 
 from .. import _core
+from . import private
 
 Tensors = tuple[torch.Tensor, ...]
 
 
 def _readable(gradient: torch.Tensor | None) -> torch.Tensor | None:
-    if gradient is None or gradient._is_zerotensor():
+    if gradient is None or private.is_zero_tensor(gradient):
         return None
     return gradient if gradient.layout is torch.strided else gradient.to_dense()
 
@@ -38,31 +39,74 @@ class Restride(torch.autograd.Function):
     """The outputs are written already. This only gives them their history."""
 
     @staticmethod
-    def forward(ctx: Any, gradient: _core.Gradient, outputs: Tensors, *inputs: Any) -> Tensors:
-        ctx.gradient = gradient
-        ctx.set_materialize_grads(False)
-        ctx.mark_non_differentiable(*[outputs[i] for i in gradient.constant_outputs])
+    def forward(
+        ctx: Any, gradient: _core.Gradient, outputs: Tensors, saved: Tensors, *inputs: Any
+    ) -> Tensors:
         complex_operands = [inputs[i] for i, is_magnitude in gradient.variables if is_magnitude]
-        ctx.save_for_backward(*[inputs[i] for i in gradient.saved], *complex_operands)
+        ctx.gradient, ctx.saves = gradient, bool(saved or complex_operands)
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(*saved, *complex_operands)
         return outputs
 
     @staticmethod
     def backward(ctx: Any, *of_outputs: torch.Tensor | None) -> tuple[Any, ...]:
-        gradient: _core.Gradient = ctx.gradient
-        of_inputs: list[Any] = [None] * (len(ctx.needs_input_grad) - 2)
-        of_results = [_readable(of_outputs[i]) for i in gradient.results]
-        if all(g is None for g in of_results):
-            return None, None, *of_inputs
+        # Asking for the saved tensors a second time is an error, even if there are none.
+        tensors = ctx.saved_tensors if ctx.saves else ()
+        of_inputs = gradients_of_inputs(ctx.gradient, of_outputs, tensors)
+        return None, None, None, *(of_inputs or [None] * (len(ctx.needs_input_grad) - 3))
 
-        tensors, count = ctx.saved_tensors, len(gradient.saved)
-        saved, complex_operands = tensors[:count], iter(tensors[count:])
-        if torch.is_grad_enabled():
-            of_variables = _Linear.apply(gradient, True, saved, *of_results)
+
+def gradients_of_inputs(
+    gradient: _core.Gradient, of_outputs: tuple[torch.Tensor | None, ...], tensors: Tensors
+) -> list[Any]:
+    """Empty if all are zero. `tensors` are the saved ones, then the operands of a complex abs."""
+    of_results = [_readable(g) for g in of_outputs]
+    if all(g is None for g in of_results):
+        return []
+    variables = gradient.variables
+    count = len(tensors) - sum(is_magnitude for _, is_magnitude in variables)
+    saved, complex_operands = tensors[:count], iter(tensors[count:])
+    if any(private.is_batched(g) for g in of_results if g is not None):
+        of_variables = _one_by_one(gradient, of_results, saved)
+    elif torch.is_grad_enabled():
+        of_variables = _Linear.apply(gradient, True, saved, *of_results)
+    else:
+        of_variables = gradient.backward(of_results, saved)
+    of_inputs: list[Any] = []
+    for (i, is_magnitude), g in zip(variables, of_variables, strict=True):
+        if is_magnitude:
+            of_inputs[i] = of_inputs[i] + g * next(complex_operands).sgn()
         else:
-            of_variables = gradient.backward(of_results, saved)
-        for (i, is_magnitude), g in zip(gradient.variables, of_variables, strict=True):
-            of_inputs[i] = of_inputs[i] + g * next(complex_operands).sgn() if is_magnitude else g
-        return None, None, *of_inputs
+            of_inputs.append(g)
+    return of_inputs
 
 
-record = Restride.apply
+def _one_by_one(gradient: _core.Gradient, of_results: list[Any], saved: Tensors) -> Tensors:
+    """The backward plan for each of a batch of gradients, as `is_grads_batched` passes them."""
+    batches, rebatchers = zip(
+        *(private.unbatched(g) if g is not None else (None, None) for g in of_results), strict=True
+    )
+    size = max(
+        len(batch) for batch, own in zip(batches, rebatchers, strict=True) if own is not None
+    )
+    with private.without_transforms():
+        rows = [
+            _Linear.apply(
+                gradient,
+                True,
+                saved,
+                *(b if own is None else b[i] for b, own in zip(batches, rebatchers, strict=True)),
+            )
+            for i in range(size)
+        ]
+        stacks = [torch.stack(column) for column in zip(*rows, strict=True)]
+    rebatch = next(own for own in rebatchers if own is not None)
+    return tuple(rebatch(stack) for stack in stacks)
+
+
+def record(gradient: _core.Gradient, outputs: Tensors, saved: Tensors, *inputs: Any) -> None:
+    if private.are_transforms_active():  # A transform inside a fused function needs a lazy tensor.
+        with private.without_transforms():
+            Restride.apply(gradient, outputs, saved, *inputs)
+    else:
+        Restride.apply(gradient, outputs, saved, *inputs)

@@ -6,11 +6,11 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._arguments import integer, integers
-from .._describe import concat
-from .._rules import Order
-from .._torch import functions
-from .._torch.placeholder import TensorPlaceholder
+from .._lazy.torch import moves
+from .._ops.operator import operator
+from .._placeholder import Placeholder
+from .._torch.dtypes import TensorPlaceholder
+from .._torch.support import is_traced
 
 
 def _need_tensor(op: str, x: Any) -> None:
@@ -18,57 +18,28 @@ def _need_tensor(op: str, x: Any) -> None:
         raise TypeError(f"{op}: an input is no torch tensor; restride.{op} takes NumPy's arrays")
 
 
-def _suggested_order(x: TensorPlaceholder) -> Order:
-    """The order of the memory format that PyTorch reads into the strides of `x`.
-
-    Unlike restride's own rule, it lets the strides of axes of one cell decide.
-    """
-    shape, strides = x.shape, _core.byte_strides(x)
-    if len(shape) not in (4, 5) or 0 in shape or strides[1] == 0:
-        return None
-    order = [0, *range(2, len(shape)), 1]
-    span = strides[1]
-    for axis in reversed(order):
-        if strides[axis] < span or (axis == 0 and span == strides[1]):
-            return None
-        span = strides[axis] * shape[axis]
-    return order
-
-
-def _describe_cat(tensors: list[TensorPlaceholder], dim: Any, out_dtype: Any) -> Any:
-    for x in tensors[:1]:
-        _need_tensor("concat", x)
+def _cat_rule(tensors: list[Placeholder], dim: Any) -> Placeholder:
+    _need_tensor("concat", tensors[0])
     # PyTorch lets a signed integer wrap into an unsigned `out`.
+    out_dtype = tensors[0].out_dtype
     wraps = out_dtype and all(torch.can_cast(x.dtype, out_dtype) for x in tensors)
-    casting = "unsafe" if wraps else "same_kind"
-    return concat(tensors, integer("cat", "dim", dim), None, casting, out_dtype)
+    return moves.cat(tensors, dim, "unsafe" if wraps else "same_kind")
 
 
-def _cat_order(tensors: list[TensorPlaceholder], *_: Any) -> Order:
-    order = _suggested_order(tensors[0])
-    return order if order and all(_suggested_order(x) == order for x in tensors) else None
-
-
-def _describe_pad(x: TensorPlaceholder, *arguments: Any) -> Any:
+def _pad_rule(x: Placeholder, *arguments: Any) -> Placeholder:
     _need_tensor("pad", x)
-    return functions.pad(x, *arguments)
+    return moves.pad(x, *arguments)
 
 
-def _pad_order(x: TensorPlaceholder, pad: Any, mode: str, _: Any) -> Order:
-    widths = integers("pad", "pad", pad)
-    if mode == "constant" and max(widths, default=0) <= 0:  # PyTorch then clones a view.
-        shape = list(x.shape)
-        for i, width in enumerate(widths):
-            shape[-1 - i // 2] += width
-        view = torch.empty_strided(
-            shape, [s // x.dtype.itemsize for s in _core.byte_strides(x)], device="meta"
-        )
-        return sorted(range(x.ndim), key=torch.empty_like(view).stride, reverse=True)
-    return None if mode == "circular" else _suggested_order(x)
+_cat = operator("concat", _cat_rule, _core.LIST)
+_pad = operator("pad", _pad_rule)
 
 
-_cat = _core.Operator("concat", _describe_cat, _cat_order, _core.LIST)
-_pad = _core.Operator("pad", _describe_pad, _pad_order)
+def _is_for_pytorch(tensors: Any) -> bool:
+    """After restride has refused a call: whether that was for a tracer or for a kind of tensor."""
+    return is_traced() or any(
+        isinstance(x, torch.Tensor) and not _core.can_read(x) for x in tensors
+    )
 
 
 def cat(
@@ -80,13 +51,20 @@ def cat(
 ) -> torch.Tensor:
     """`torch.cat`, where `axis` is another name for `dim`.
 
-    `out` must have the right shape, and may overlap an input.
+    `out` must have the right shape, and may overlap an input. Under a tracer, and for tensors that
+    restride cannot read, it is `torch.cat` itself.
     """
     if axis is not None:
         if dim != 0:
             raise TypeError(f"cat: dim is {dim!r} and axis is {axis!r}, but only one may be given")
         dim = axis
-    return _cat(out, tensors, dim, getattr(out, "dtype", None))  # type: ignore[no-any-return]
+    if not torch.compiler.is_dynamo_compiling():
+        try:
+            return _cat(out, tensors, dim)  # type: ignore[no-any-return]
+        except (TypeError, ValueError):
+            if not isinstance(tensors, (list, tuple)) or not _is_for_pytorch([*tensors, out]):
+                raise
+    return torch.cat(list(tensors), dim) if out is None else torch.cat(list(tensors), dim, out=out)
 
 
 def pad(
@@ -95,6 +73,15 @@ def pad(
     """`torch.nn.functional.pad`, for any rank, dtype and width.
 
     `pad` holds the widths before and after each axis, from the last axis backwards. The modes are
-    constant, reflect, replicate and circular.
+    constant, reflect, replicate and circular. Under a tracer, and for tensors that restride cannot
+    read, it is PyTorch's own.
     """
-    return _pad(None, input, pad, mode, value)  # type: ignore[no-any-return]
+    if not torch.compiler.is_dynamo_compiling():
+        try:
+            return _pad(None, input, pad, mode, value)  # type: ignore[no-any-return]
+        except (TypeError, ValueError):
+            if not _is_for_pytorch([input]):
+                raise
+    elif not moves.pytorch_can_pad(input, list(pad), mode, value):
+        return _pad(None, input, pad, mode, value)  # type: ignore[no-any-return]
+    return torch.nn.functional.pad(input, list(pad), mode, value)

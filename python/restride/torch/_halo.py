@@ -7,10 +7,9 @@ from weakref import WeakKeyDictionary
 
 import torch
 
-from .. import _operators as rs
 from .._arguments import pairs
-from .._describe import PAD_MODES, pad_widths
-from .._fuse import fuse
+from .._ops.operator import operator
+from .._ops.pad import PAD_MODES, pad_widths, padded
 from ._halo_chains import Constants, outline
 from ._halo_plan import plan_exchange
 from ._halo_round import Halo, Round
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 Widths = tuple[tuple[int, int], ...]
 
-_pad = fuse(rs.pad)
+_pad = operator("pad", padded)
 
 # Asking a mesh for its ranks takes time in proportion to their number.
 _ranks: WeakKeyDictionary[DeviceMesh, Any] = WeakKeyDictionary()
@@ -57,7 +56,7 @@ def _checked_pad(
             constants = tuple((number(before), number(after)) for before, after in given)
         if any(min(width) < 0 for width in widths):
             raise ValueError(f"pad: pad_width is {pad_width!r}, but no width may be negative")
-        _pad._program((whole, widths, mode), {"constant_values": constants})
+        _pad.program(None, whole, widths, mode, constants)
     except (TypeError, ValueError) as error:
         raise type(error)(f"halo: {str(error).removeprefix('pad: ')}") from None
     return tuple(widths * whole.ndim if len(widths) == 1 else widths), constants

@@ -11,7 +11,6 @@ import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 Coordinate = tuple[int, ...]  # of a rank in the device mesh
@@ -105,8 +104,7 @@ class Tile(NamedTuple):
     source: Box | slice  # a box of this rank's block, or cells of the received buffer
 
 
-@dataclass(frozen=True, eq=False)
-class Exchange:
+class Exchange(NamedTuple):
     """One rank's share of a halo exchange."""
 
     mode: str

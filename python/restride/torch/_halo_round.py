@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import torch
 import torch.distributed as dist
 
-from .. import _operators as rs
+from .._ops.elementwise import copy
+from .._ops.pad import pad
 from . import _halo_chains as chains
 from ._halo_plan import Exchange, Message, cell_count
 
@@ -21,8 +22,8 @@ class Round(NamedTuple):
     ) -> torch.Tensor:
         exchange = self.exchange
         received = block.new_empty(cell_count(exchange.receives))
-        if out is not None:  # Planning refuses a bad one before anything is sent.
-            chains.assemble._program((block, received, exchange, constants), {"out": out})
+        if out is not None:  # A bad one is refused before anything is sent.
+            chains.check_out(block, received, exchange, constants, out)
         sent = chains.pack(block, exchange)
         with self._in_flight(sent, exchange.sends, received, exchange.receives):
             if exchange.receives:
@@ -43,9 +44,9 @@ class Round(NamedTuple):
         """A window whose interior is done, so that assembling it writes only the ghost cells."""
         if out is None:
             # Any constant would do, and every dtype has a 1.
-            window: torch.Tensor = rs.pad(block, self.exchange.ghost_widths, constant_values=1)
+            window: torch.Tensor = pad(block, self.exchange.ghost_widths, constant_values=1)
             return window
-        rs.copy(block, out=out[self.exchange.interior])
+        copy(block, out=out[self.exchange.interior])
         return out
 
     @contextmanager

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from torch.fx import Graph, Node
 
 from . import nodes
-from .fusion import can_trace
+from .fusion import can_fuse
 
 
 class Chain(NamedTuple):
@@ -22,7 +22,7 @@ class Chain(NamedTuple):
 
     def inputs(self) -> list[Node]:
         members = set(self.nodes)
-        read = (operand for node in self.nodes for operand in nodes.operands(node))
+        read = (operand for node in self.nodes for operand in node.all_input_nodes)
         return [operand for operand in dict.fromkeys(read) if operand not in members]
 
 
@@ -33,11 +33,6 @@ def find_chains(graph: Graph) -> list[Chain]:
         if node in moves and not node.users:
             graph.erase_node(node)
 
-    restrided = {
-        nodes.storage_of(tensor)
-        for node in filter(nodes.changes_strides, graph.nodes)
-        for tensor in nodes.tensors_of(node)
-    }
     chains = []
     for run in _runs(graph, moves):
         positions = {node: position for position, node in enumerate(run)}
@@ -47,7 +42,7 @@ def find_chains(graph: Graph) -> list[Chain]:
             members = _grow(root, positions)
             # PyTorch runs a lone cast, neg or abs at the speed of memory too.
             is_idle = len(members) == 1 and nodes.is_elementwise(root)
-            if not is_idle and nodes.storage_of(nodes.example(root)) not in restrided:
+            if not is_idle:
                 chains.append(Chain(sorted(members, key=positions.pop)))
     order = {node: position for position, node in enumerate(graph.nodes)}
     return sorted(chains, key=lambda chain: order[chain.root])
@@ -56,14 +51,12 @@ def find_chains(graph: Graph) -> list[Chain]:
 def _moves(graph: Graph) -> set[Node]:
     moves: set[Node] = set()
     for node in graph.nodes:
-        if not nodes.may_move(node):
+        if not nodes.is_spelled(node):
             continue
         if nodes.picks_from_tuple(node):
-            is_move = nodes.operands(node)[0] in moves
+            is_move = node.all_input_nodes[0] in moves
         else:
-            is_move = (
-                nodes.has_same_values(node) and not nodes.saves_operand(node) and can_trace(node)
-            )
+            is_move = can_fuse(node)
         if is_move:
             moves.add(node)
     return moves
@@ -83,7 +76,7 @@ def _runs(graph: Graph, moves: set[Node]) -> list[list[Node]]:
 def _grow(root: Node, candidates: dict[Node, int]) -> set[Node]:
     members, pending = {root}, [root]
     while pending:
-        for operand in nodes.operands(pending.pop()):
+        for operand in pending.pop().all_input_nodes:
             if operand in candidates and operand not in members and members >= operand.users.keys():
                 members.add(operand)
                 pending.append(operand)
@@ -91,5 +84,5 @@ def _grow(root: Node, candidates: dict[Node, int]) -> set[Node]:
     return {
         node
         for node in members
-        if not nodes.picks_from_tuple(node) or nodes.operands(node)[0] in members
+        if not nodes.picks_from_tuple(node) or node.all_input_nodes[0] in members
     }

@@ -1,6 +1,6 @@
 """Turns the nodes of a chain into one fused function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -8,14 +8,17 @@ from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_aggregate
 
 from ... import _core
+from ..._torch import private
 from . import nodes
 
 
 class _Fusion(_core.Function):
-    """It is traced and planned for each shape that it meets, so sizes may be symbolic."""
+    """It is recorded on each call, so sizes may be symbolic, and strides are PyTorch's."""
 
-    def __init__(self, module: GraphModule, order: Sequence[int] | None) -> None:
-        super().__init__("torch.compile", module.forward, lambda _: order, (), (), ())
+    def __init__(self, module: GraphModule) -> None:
+        super().__init__(
+            "torch.compile", module.forward, lambda forward: forward, _core.Out.FUSES, (), True
+        )
         self.__name__ = "chain"
 
 
@@ -23,23 +26,23 @@ class Fusions:
     """Equal chains share one function, so a model's layers share their plans."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[str, tuple[int, ...]], _Fusion] = {}
+        self._known: dict[str, _Fusion] = {}
 
     def of(self, members: list[Node], inputs: list[Node]) -> Callable[..., Any]:
-        """Its result has the strides of the last member's."""
-        module, order = _extract(members, inputs), _memory_order(nodes.example(members[-1]))
-        if (module.code, order) not in self._known:
-            self._known[module.code, order] = _Fusion(module, order)
-        return self._known[module.code, order]
+        module = _extract(members, inputs)
+        if module.code not in self._known:
+            self._known[module.code] = _Fusion(module)
+        return self._known[module.code]
 
 
-def can_trace(node: Node) -> bool:
-    """Plans the node alone. A placeholder refuses whatever is no move, such as `x[indexes]`."""
-    inputs = nodes.operands(node)
+def can_fuse(node: Node) -> bool:
+    """Plans the node alone, which fails if restride would hand it over to PyTorch."""
+    inputs = node.all_input_nodes
     try:
         arguments = map_aggregate(tuple(map(nodes.example, inputs)), _stand_in)
-        _Fusion(_extract([node], inputs), None)._program(arguments, {})
-        _stand_in(nodes.tensors_of(node)[0])
+        _hints(nodes.tensors_of(node)[0].shape)
+        with torch.set_grad_enabled(nodes.tensors_of(node)[0].requires_grad):
+            _Fusion(_extract([node], inputs))._program(arguments, {})
     except (TypeError, ValueError, IndexError, AttributeError):
         return False
     return True
@@ -50,35 +53,28 @@ def _extract(members: list[Node], inputs: list[Node]) -> GraphModule:
     graph = Graph()
     values = {node: graph.placeholder(f"input_{i}") for i, node in enumerate(inputs)}
     for node in members:
-        if nodes.is_conversion(node):
-            value = values[nodes.operands(node)[0]]
-        else:
-            args, kwargs = torch.fx.map_arg((node.args, node.kwargs), values.__getitem__)
-            target = node.target if node.op == "call_method" else nodes.FUNCTIONS[node.target]
-            value = graph.create_node(node.op, target, args, kwargs)
-        result = nodes.example(node)
-        # Under autocast, even a pad may change the dtype.
-        sources = nodes.operand_tensors(node)
-        if isinstance(result, torch.Tensor) and any(x.dtype != result.dtype for x in sources):
-            value = graph.call_method("to", (value, result.dtype))
-        values[node] = value
+        args, kwargs = torch.fx.map_arg((node.args, node.kwargs), values.__getitem__)
+        values[node] = graph.create_node(node.op, node.target, args, kwargs)
     graph.output(values[members[-1]])
     return GraphModule({}, graph)
 
 
-def _memory_order(tensor: torch.Tensor) -> tuple[int, ...]:
-    """The axes from the outermost in. Dynamo's guards keep that order for all sizes."""
-    shape, strides = _stand_in(tuple(tensor.shape)), _stand_in(tensor.stride())
-    return tuple(sorted(range(tensor.ndim), key=lambda axis: (-strides[axis], shape[axis] == 1)))
+def _hints(numbers: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(_stand_in, numbers))
 
 
 def _stand_in(value: Any) -> Any:
-    """A real value like an example value, which takes no memory and adds no guard."""
+    """A real value like an example value, which adds no guard. Its memory is never touched."""
     if isinstance(value, torch.Tensor):
-        cell = torch.empty((), dtype=value.dtype, device=value.device)
-        return cell.expand(_stand_in(tuple(value.shape)))
-    if isinstance(value, tuple):
-        return tuple(map(_stand_in, value))
+        if not private.is_fake(value) or value.layout != torch.strided or value.is_nested:
+            raise ValueError("restride cannot read such a tensor")
+        return torch.empty_strided(
+            _hints(value.shape),
+            _hints(value.stride()),
+            dtype=value.dtype,
+            device=value.device,
+            requires_grad=value.requires_grad,
+        )
     if isinstance(value, (torch.SymInt, torch.SymFloat, torch.SymBool)):
         if value.node.hint is None:
             raise ValueError("the value depends on a tensor's contents")

@@ -1,0 +1,89 @@
+"""What the tables of both libraries are made of."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .. import _core
+from .._core import Effect
+from .._placeholder import Placeholder
+
+
+class Meaning(NamedTuple):
+    """A rule, and how the extension is to read the arguments for it."""
+
+    rule: Callable[..., Any] | None = None
+    # The positions where an array is an operand. Elsewhere a small one stands for its numbers.
+    arrays: tuple[int, ...] = (0,)
+    # The positions where a number is read when the plan runs. The rule gets a `_core.Number`.
+    numbers: tuple[int, ...] = ()
+    # The first release of `fuse` took the call.
+    released: bool = False
+    elementwise: bool = False
+    # The second argument is an exponent. The rule gets those values that may decide the method.
+    power: bool = False
+
+    def spelled(
+        self,
+        name: str,
+        function: Any,
+        effect: Effect,
+        most_inputs: int = -1,
+        *,
+        reflected: bool = False,
+    ) -> _core.Spelling:
+        """`function` does the call on real arrays. It may be the name of a method."""
+        return _core.spelling(
+            name,
+            function,
+            effect,
+            self.rule,
+            arrays=sum(1 << position for position in self.arrays),
+            numbers=sum(1 << position for position in self.numbers),
+            most_inputs=most_inputs,
+            reflected=reflected,
+            released=self.released,
+            elementwise=self.elementwise,
+            power=self.power,
+        )
+
+
+NO_MEANING = Meaning()
+
+
+def released(rules: dict[Any, Callable[..., Any]]) -> dict[Any, Meaning]:
+    return {name: Meaning(rule, released=True) for name, rule in rules.items()}
+
+
+def unreleased(rules: dict[Any, Callable[..., Any]]) -> dict[Any, Meaning]:
+    return {name: Meaning(rule) for name, rule in rules.items()}
+
+
+class SpellingTable(dict[Any, _core.Spelling]):
+    """The spellings of a library's functions. Each is made when its function is first called."""
+
+    def __init__(self, spell: Callable[[Any], tuple[_core.Spelling, bool]]) -> None:
+        """`spell` also says whether the function is the library's own, and so lives for good."""
+        self._spell = spell
+
+    def __missing__(self, function: Any) -> _core.Spelling:
+        spelling, is_lasting = self._spell(function)
+        if is_lasting:
+            self[function] = spelling
+        return spelling
+
+
+def written_to(out: Any, result: Placeholder) -> Placeholder:
+    """The result of a call that takes `out=`."""
+    if out is None:
+        return result
+    if not isinstance(out, Placeholder) or out.dtype != result.dtype:
+        raise NotImplementedError("out has another dtype than the result")
+    return _core.write(out, result)
+
+
+def stretched(value: Placeholder, target: Placeholder) -> Placeholder:
+    """`value` in the shape of `target`, as an assignment broadcasts it."""
+    extra = value.ndim - target.ndim
+    if extra > 0 and set(value.shape[:extra]) == {1}:
+        value = _core.with_axes(value, range(extra, value.ndim))
+    return _core.broadcast_to(value, target.shape)

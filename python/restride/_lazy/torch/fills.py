@@ -1,0 +1,127 @@
+"""PyTorch's calls that make constants, copy a tensor or write to one."""
+
+from functools import partial
+from typing import Any
+
+import torch
+
+from ... import _core
+from ..._arguments import integers
+from ..._core import Order
+from ..._placeholder import Placeholder
+from ..._torch.support import device as device_of
+from ..spellings import Meaning, stretched
+
+# Those for which PyTorch has all kernels.
+STANDARD_DTYPES = {
+    getattr(torch, name)
+    for name in """bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64
+    complex64 complex128""".split()
+}
+
+
+def in_format(result: Placeholder, model: Placeholder, memory_format: Any) -> Placeholder:
+    """A new tensor in the format that PyTorch's `memory_format=` names."""
+    if memory_format in (None, torch.preserve_format):
+        return _core.fresh(result, Order.TORCH_LIKE, [model])
+    if memory_format == torch.contiguous_format:
+        _core.mark_c_order(result)
+        return _core.fresh(result)
+    if result.ndim != {torch.channels_last: 4, torch.channels_last_3d: 5}[memory_format]:
+        raise NotImplementedError("the format does not fit the rank")
+    _core.mark_unreleased(result)
+    return _core.fresh(result, Order.TORCH_CHANNELS_LAST)
+
+
+def as_cell(like: Placeholder, value: Any, dtype: torch.dtype) -> Placeholder:
+    """A number as a tensor of rank 0. PyTorch takes it to 16 bits through float32."""
+    if dtype not in STANDARD_DTYPES:
+        raise NotImplementedError(f"the dtype is {dtype}")
+    if isinstance(value, _core.Number):
+        if value.kind not in (bool, int, float, complex) and not issubclass(value.kind, float):
+            raise NotImplementedError("the number is one of NumPy's")
+        is_short = dtype in (torch.float16, torch.bfloat16)
+        return _core.number(like, value, [torch.float32, dtype] if is_short else [dtype])
+    if type(value) not in (bool, int, float):
+        raise NotImplementedError("the value is no plain number")
+    return _core.full(
+        like,
+        [],
+        dtype,
+        bytes(torch.full((1,), value, dtype=dtype, device="cpu").view(torch.uint8).tolist()),
+    )
+
+
+def _constant(
+    x: Placeholder,
+    shape: Any,
+    value: Any,
+    *,
+    dtype: Any = None,
+    device: Any = None,
+    layout: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Placeholder:
+    is_here = device is None or torch.device(device) == device_of(x.gpu)
+    if not is_here or layout not in (None, torch.strided) or requires_grad or pin_memory:
+        raise NotImplementedError("it is on another device, pinned or tracked")
+    return _core.broadcast_to(as_cell(x, value, dtype or x.dtype), shape)
+
+
+def _full_like(
+    input: Placeholder, fill_value: Any, *, memory_format: Any = None, **options: Any
+) -> Placeholder:
+    return in_format(_constant(input, input.shape, fill_value, **options), input, memory_format)
+
+
+def _constant_like(value: int, input: Placeholder, **options: Any) -> Placeholder:
+    return _full_like(input, value, **options)
+
+
+def _new_full(x: Placeholder, size: Any, fill_value: Any, **options: Any) -> Placeholder:
+    return _core.fresh(_constant(x, integers("new_full", "size", size), fill_value, **options))
+
+
+def _new_constant(
+    value: int, x: Placeholder, *sizes: Any, size: Any = None, **options: Any
+) -> Placeholder:
+    return _new_full(x, sizes[0] if len(sizes) == 1 else sizes or size, value, **options)
+
+
+def assign(target: Placeholder, value: Any) -> Placeholder:
+    """`target[...] = value`."""
+    cells = value if isinstance(value, Placeholder) else as_cell(target, value, target.dtype)
+    if not {cells.dtype, target.dtype} <= STANDARD_DTYPES and cells.dtype != target.dtype:
+        raise NotImplementedError("the dtypes are unusual")
+    return _core.write(target, stretched(target.dtypes.cast("copy_", cells, target.dtype), target))
+
+
+def _copy(target: Placeholder, src: Any, non_blocking: bool = False) -> Placeholder:
+    if not isinstance(src, Placeholder) or src.ndim > target.ndim:
+        raise NotImplementedError("the source is a number, or of a higher rank")
+    return assign(target, src)
+
+
+def _fill(target: Placeholder, value: Any) -> Placeholder:
+    return assign(target, as_cell(target, value, target.dtype))
+
+
+FUNCTIONS: dict[Any, Meaning] = {
+    torch.empty_like: Meaning(partial(_constant_like, 0)),
+    torch.full_like: Meaning(_full_like, numbers=(1,)),
+    torch.ones_like: Meaning(partial(_constant_like, 1)),
+    torch.zeros_like: Meaning(partial(_constant_like, 0)),
+}
+
+METHODS: dict[str, Meaning] = {
+    "copy_": Meaning(_copy, (0, 1), elementwise=True),
+    "fill_": Meaning(_fill, numbers=(1,)),
+    "new_empty": Meaning(partial(_new_constant, 0)),
+    "new_full": Meaning(_new_full, numbers=(2,)),
+    "new_ones": Meaning(partial(_new_constant, 1)),
+    "new_zeros": Meaning(partial(_new_constant, 0)),
+    "zero_": Meaning(lambda target: _fill(target, 0)),
+}
+
+ASSIGN = Meaning(assign, (0, 1), (1,), elementwise=True)

@@ -1,1 +1,0 @@
-"""NumPy's dtype rules, and its spellings of the operators."""
