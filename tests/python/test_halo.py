@@ -16,7 +16,7 @@ import torch.distributed as dist
 from restride.torch import halo
 from support.errors import refuses
 from support.ranks import run_on_ranks
-from support.sharding import random_grid
+from support.sharding import Grid, random_grid
 from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
 from torch.distributed.tensor.placement_types import _StridedShard
@@ -231,6 +231,42 @@ def check_part_of_the_world():
 
 def test_a_mesh_may_be_part_of_the_world(tmp_path):
     assert run_on_ranks(4, tmp_path, check_part_of_the_world) == [0] * 4
+
+
+def groups_used_by_halo(mesh, axes):
+    """Checks a window and its gradient on the way."""
+    grid = Grid((6, 6), ((1, 1), (1, 1)), "wrap", tuple(mesh.shape), axes)
+    with mock.patch.object(dist, "P2POp", wraps=dist.P2POp) as operations:
+        check_window(0, grid, mesh)
+        check_gradient(0, grid, mesh)
+    return {call.args[3] for call in operations.call_args_list}
+
+
+def check_process_groups(folder):
+    mesh = init_device_mesh("cpu", (2, 2))
+    assert groups_used_by_halo(mesh, (None, 0)) == {mesh.get_group(1)}
+    assert groups_used_by_halo(mesh, (0, 1)) == {dist.group.WORLD}
+    dist.barrier()
+
+    # A default group that cannot send this mesh's tensors, as NCCL's cannot.
+    rank = dist.get_rank()
+    dist.destroy_process_group()
+    store = dist.FileStore(str(folder / "second store"), 4)
+    dist.init_process_group("cuda:gloo", store=store, rank=rank, world_size=4)
+    row = init_device_mesh("cpu", (4,), backend_override={0: "gloo"})
+    assert groups_used_by_halo(row, (0,)) == {row.get_group()}
+
+    mesh = init_device_mesh("cpu", (2, 2), mesh_dim_names=("column", "row"))
+    (made,) = groups_used_by_halo(mesh, (0, 1))
+    assert made is not dist.group.WORLD
+    assert groups_used_by_halo(mesh, (None, 0)) == {made}
+    with refuses(ValueError, "halo", "cuda:gloo", "cpu:gloo", "2 of the 4 ranks"):
+        halo(sharded(torch.ones(4), mesh["row"], [0]), 1)
+    dist.barrier(made)
+
+
+def test_the_process_group_suits_the_mesh(tmp_path):
+    assert run_on_ranks(4, tmp_path, check_process_groups, tmp_path) == [0] * 4
 
 
 def check_failure_of_rank_1(how, folder):

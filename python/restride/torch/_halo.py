@@ -12,6 +12,7 @@ from .._arguments import pairs
 from .._describe import PAD_MODES, pad_widths
 from .._fuse import fuse
 from ._halo_chains import Constants, outline
+from ._halo_group import group_of
 from ._halo_plan import plan_exchange
 from ._halo_round import Halo, Round
 
@@ -84,6 +85,7 @@ def halo(
     coordinate = mesh.get_coordinate()
     if coordinate is None:
         raise ValueError("halo: this rank is not in x's mesh, but only those that are may call it")
+    group = group_of(mesh, sharded_axes)
     exchange = plan_exchange(
         tuple(x.shape),
         widths,
@@ -102,7 +104,7 @@ def halo(
 
     if mesh not in _ranks:
         _ranks[mesh] = mesh.mesh.numpy()
-    round_ = Round(exchange, _ranks[mesh])
+    round_ = Round(exchange, _ranks[mesh], group)
     if out is None and block.requires_grad:
         window: torch.Tensor = Halo.apply(block, round_, False, constants)
         return window

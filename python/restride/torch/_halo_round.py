@@ -15,6 +15,7 @@ from ._halo_plan import Exchange, Message, cell_count
 class Round(NamedTuple):
     exchange: Exchange
     ranks: Any  # A NumPy array: the global rank at each coordinate of the mesh.
+    group: dist.ProcessGroup | None  # None if there is nothing to send.
 
     def forward(
         self, block: torch.Tensor, constants: chains.Constants, out: torch.Tensor | None = None
@@ -58,7 +59,7 @@ class Round(NamedTuple):
     ) -> Iterator[None]:
         # As bytes, since NCCL lacks some dtypes.
         operations = [
-            dist.P2POp(call, buffer[cells].view(torch.uint8), int(self.ranks[peer]))
+            dist.P2POp(call, buffer[cells].view(torch.uint8), int(self.ranks[peer]), self.group)
             for call, buffer, messages in (
                 (dist.irecv, target, receives),
                 (dist.isend, source, sends),
