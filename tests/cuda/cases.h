@@ -1,43 +1,36 @@
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <vector>
 
 #include "support/case.h"
-#include "support/random_tensor.h"
+
+// Cases for the emulator and for a real GPU. They need no test framework.
 
 namespace restride::test {
 
 /// An input of random cells, on a page boundary.
-inline Operand random_input(const Layout& layout, std::uint64_t seed = 0) {
-  Random random(seed);
-  return {Value(layout),
-          layout,
-          {.at_end = false},
-          random_tensor(random, layout.dtype, to_ints(layout.shape))};
-}
+Operand random_input(const Layout& layout, std::uint64_t seed = 0);
 
 /// The case whose right answer is the CPU's, which other tests hold against the reference.
-inline Case case_of(const Plan& cpu_plan, std::vector<Operand> inputs, Slack slack = Slack::kNone) {
-  std::vector<GuardedTensor> memory;
-  std::vector<View> input_views;
-  for (const Operand& input : inputs) {
-    write(input.tensor, memory.emplace_back(input.layout).view);
-    input_views.emplace_back(memory.back().view);
-  }
-  std::vector<MutableView> output_views(cpu_plan.output_count());
-  for (std::size_t i = 0; i < output_views.size(); ++i) {
-    output_views[i] = memory.emplace_back(cpu_plan.output_layout(i)).view;
-  }
-  runner_of(cpu_plan)(input_views, output_views);
+Case case_of(const Plan& cpu_plan, std::vector<Operand> inputs, Slack slack = Slack::kNone);
 
-  Case result = {std::move(inputs), {}, {}, cpu_plan.describe()};
-  for (const MutableView& view : output_views) {
-    Tensor tensor = read(view);
-    std::fill(tensor.slack.begin(), tensor.slack.end(), slack);
-    result.outputs.push_back({Value(view.layout), view.layout, {.at_end = false}, tensor});
-  }
-  return result;
-}
+/// The backward pass of a chain, which must give the CPU's bits.
+struct GradientCase {
+  /// Whether some of its terms land on the same cell.
+  bool sums() const;
+
+  Case test_case;
+  Plan plan;
+};
+
+inline const std::vector<DType> kCommonFloats = {DType::kFloat16, DType::kBFloat16,
+                                                 DType::kFloat32};
+inline const std::vector<DType> kOtherFloats = {DType::kFloat32, DType::kFloat64, DType::kComplex64,
+                                                DType::kComplex128, DType::kFloat8E5M2};
+
+/// The same seed and dtypes always give the same case. Its plan is for `device`.
+GradientCase random_gradient_case(std::uint64_t seed, std::vector<DType> dtypes,
+                                  Device device = {});
 
 }  // namespace restride::test

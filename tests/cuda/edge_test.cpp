@@ -6,6 +6,7 @@
 #include "cuda/emulator.h"
 #include "cuda/phases/slice.h"
 #include "helpers.h"
+#include "support/random_tensor.h"
 #include "support/reference.h"
 
 // AddressSanitizer's. g++ has no header for it.

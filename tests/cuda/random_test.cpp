@@ -1,11 +1,7 @@
-#include <complex>
-
-#include "api/front_end.h"
 #include "cuda/cases.h"
 #include "cuda/emulator.h"
 #include "helpers.h"
 #include "support/random_case.h"
-#include "support/reference.h"
 
 namespace restride::test {
 namespace {
@@ -32,56 +28,16 @@ void check_cases(std::uint64_t count, const CaseOptions& options) {
   }
 }
 
-/// Sevenths, whose sum depends on the order of its terms. Now and then any bits instead.
-Operand random_gradient(Random& random, const Value& output) {
-  const Ints shape = to_ints(output.shape());
-  Operand gradient = random_input(random_layout(random, output.dtype(), shape, {}), random.bits());
-  gradient.placement.margin_bytes = random.pick({0, 0, 0, 1, 2});
-  if (random.percent(20)) return gradient;
-  std::vector<std::complex<double>> cells(product(shape));
-  const auto part = [&] { return static_cast<double>(random.between(-999, 999)) / 7; };
-  for (std::complex<double>& cell : cells) cell = {part(), part()};
-  gradient.tensor = reference::astype(tensor_of(DType::kComplex128, cells), output.dtype());
-  gradient.tensor.shape = shape;
-  return gradient;
-}
-
-/// The backward plans of random chains must give the CPU's bits.
-void check_gradients(std::uint64_t count, std::vector<DType> dtypes) {
-  const CaseOptions options = {.dtypes = std::move(dtypes),
-                               .max_operators = 4,
-                               .max_inputs = 20,
-                               .max_bytes = 128 << 10,
-                               .input_strides = kDense};
+void check_gradients(std::uint64_t count, const std::vector<DType>& dtypes) {
   std::uint64_t summing = 0;
   for (const std::uint64_t seed : seeds(count)) {
-    const Case chain = random_case(seed, options);
-    std::vector<std::size_t> wanted;
-    for (std::size_t i = 0; i < chain.inputs.size(); ++i) {
-      const Layout& layout = chain.inputs[i].layout;
-      if (!is_integer(layout.dtype) && layout == front_end::dense_like(layout)) wanted.push_back(i);
-    }
-    const front_end::Derivative derivative("test", values_of(chain.inputs),
-                                           values_of(chain.outputs), wanted);
-    Random random(seed);
-    std::vector<Operand> inputs;
-    std::vector<std::optional<Layout>> layouts;
-    for (const std::size_t result : derivative.results()) {
-      inputs.push_back(random_gradient(random, chain.outputs[result].value));
-      layouts.emplace_back(inputs.back().layout);
-    }
-    for (const std::size_t saved : derivative.saved()) inputs.push_back(chain.inputs[saved]);
-    const Plan plan = derivative.backward(layouts);
-    summing += plan.describe().find(" add") != std::string::npos;
-    check_both_orders(case_of(plan, inputs, Slack::kAnyNan), plan, seed);
+    const GradientCase gradient = random_gradient_case(seed, dtypes);
+    summing += gradient.sums();
+    check_both_orders(gradient.test_case, gradient.plan, seed);
     if (testing::Test::HasFailure()) return;
   }
   EXPECT_GE(summing, seeds(count).size() / 5);
 }
-
-const std::vector<DType> kCommonFloats = {DType::kFloat16, DType::kBFloat16, DType::kFloat32};
-const std::vector<DType> kOtherFloats = {DType::kFloat32, DType::kFloat64, DType::kComplex64,
-                                         DType::kComplex128, DType::kFloat8E5M2};
 
 constexpr std::int64_t kLargeBytes = 256 << 10;
 

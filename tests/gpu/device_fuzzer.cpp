@@ -1,8 +1,9 @@
 // usage: device_fuzzer cuda|cpu COUNT
 //
-// Runs random cases on the device, on a stream of its own, against the reference. It reaches what
-// PyTorch cannot express, such as negative strides, misaligned cells and packed fp4. Each buffer is
-// an allocation that just holds it, so compute-sanitizer sees a stray access. `cpu` is a rehearsal.
+// Runs random chains on the device against the reference, and their gradients against the CPU, on a
+// stream of its own. It reaches what PyTorch cannot express, such as negative strides, misaligned
+// cells and packed fp4. Each buffer is an allocation that just holds it, so compute-sanitizer sees
+// a stray access. `cpu` is a rehearsal.
 
 #include <cuda_runtime_api.h>
 
@@ -10,9 +11,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <fstream>
+#include <set>
 #include <stdexcept>
 #include <string>
 
+#include "cuda/cases.h"
 #include "support/random_case.h"
 
 namespace restride::test {
@@ -91,29 +95,90 @@ CaseOptions options_for(std::uint64_t seed) {
       .output_strides = kDense};
 }
 
-int fuzz(Device device, std::uint64_t count) {
-  cudaStream_t stream = nullptr;
-  if (device.kind == Device::kCuda) require(cudaStreamCreate(&stream));
-  int done = 0;
-  int failures = 0;
-  for (const std::uint64_t seed : seeds(count)) {
-    const Case test_case = random_case(seed, options_for(seed));
-    const Plan plan = make_plan(test_case, device);
+/// The cases that earlier processes began. benchmarks/journal.py says what it is for.
+class Journal {
+ public:
+  Journal() {
+    const char* name = std::getenv("RESTRIDE_JOURNAL");
+    if (name == nullptr) return;
+    std::ifstream earlier(name);
+    for (std::uint64_t seed = 0; earlier >> seed;) begun_.insert(seed);
+    file_.open(name, std::ios::app);
+  }
+
+  /// False if the case has been begun before.
+  bool begin(std::uint64_t seed) {
+    if (begun_.contains(seed)) return false;
+    file_ << seed << '\n' << std::flush;
+    return true;
+  }
+
+ private:
+  std::set<std::uint64_t> begun_;
+  std::ofstream file_;
+};
+
+class Fuzzer {
+ public:
+  explicit Fuzzer(Device device) : device_(device) {
+    if (on_gpu()) require(cudaStreamCreate(&stream_));
+  }
+
+  /// Whether all cases pass.
+  bool run(std::uint64_t count) {
+    Journal journal;
+    for (const std::uint64_t seed : seeds(count)) {
+      if (!journal.begin(seed)) continue;
+      run_case(seed);
+      // After a fault in a kernel, every CUDA call of the process fails.
+      if (on_gpu() && cudaDeviceSynchronize() != cudaSuccess) {
+        std::printf("FAILED: seed %s has left the GPU unusable\n", std::to_string(seed).c_str());
+        return false;
+      }
+    }
+    std::printf("%d cases, %d of them gradients that sum; %d failed\n", cases_, sums_, failures_);
+    return failures_ == 0;
+  }
+
+ private:
+  bool on_gpu() const { return device_.kind == Device::kCuda; }
+
+  /// One seed in three is a gradient, so that even a short run under a sanitizer has some.
+  void run_case(std::uint64_t seed) {
+    std::string description;
     std::string fault;
+    const auto run = [&](const Case& test_case, const Plan& plan) {
+      description = test_case.description + "\n" + plan.describe();
+      fault = check(test_case, runner_on(plan, device_, stream_));
+    };
     try {
-      fault = check(test_case, runner_on(plan, device, stream));
+      if (seed % 3 == 2) {
+        const GradientCase gradient =
+            random_gradient_case(seed, seed % 9 == 8 ? kOtherFloats : kCommonFloats, device_);
+        sums_ += gradient.sums();
+        run(gradient.test_case, gradient.plan);
+      } else {
+        const Case test_case = random_case(seed, options_for(seed));
+        run(test_case, make_plan(test_case, device_));
+      }
     } catch (const std::exception& error) {
       fault = error.what();
     }
-    ++done;
-    if (fault.empty()) continue;
-    std::printf("%s\n%s\n%s\n\n", test_case.description.c_str(), plan.describe().c_str(),
-                fault.c_str());
-    if (++failures == 5) break;
+    ++cases_;
+    if (fault.empty()) return;
+    std::printf("FAILED: seed %s: %s\n", std::to_string(seed).c_str(), fault.c_str());
+    if (++failures_ <= kDescribedFailures) std::printf("%s\n\n", description.c_str());
+    std::fflush(stdout);
   }
-  std::printf("%d cases, %d failed\n", done, failures);
-  return failures == 0 ? 0 : 1;
-}
+
+  static constexpr int kDescribedFailures = 5;
+
+  Device device_;
+  cudaStream_t stream_ = nullptr;
+  int cases_ = 0;
+  int sums_ = 0;
+  int failures_ = 0;
+};
 
 }  // namespace
 }  // namespace restride::test
@@ -122,7 +187,7 @@ int main(int count, char** arguments) try {
   using restride::Device;
   if (count != 3) throw std::invalid_argument("usage: device_fuzzer cuda|cpu COUNT");
   const Device device = {std::string(arguments[1]) == "cpu" ? Device::kCpu : Device::kCuda};
-  return restride::test::fuzz(device, std::stoull(arguments[2]));
+  return restride::test::Fuzzer(device).run(std::stoull(arguments[2])) ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;
