@@ -12,6 +12,7 @@ target_include_directories(restride_cuda_kernel PRIVATE .. ${PROJECT_SOURCE_DIR}
 # CMake before 3.25.2 would ignore a CUDA_STANDARD of 20.
 target_compile_options(restride_cuda_kernel PRIVATE
   -std=c++20 --expt-relaxed-constexpr $<$<BOOL:${RESTRIDE_WERROR}>:--Werror=all-warnings>)
+target_link_libraries(restride_cuda_kernel PRIVATE ${CMAKE_DL_LIBS})
 # The static runtime looks for the driver only when it is first called.
 set_target_properties(restride_cuda_kernel PROPERTIES
   CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static)

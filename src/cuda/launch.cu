@@ -1,5 +1,8 @@
+#include <cuda.h>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 
+#include "cuda/device_switch.h"
 #include "cuda/launch.h"
 #include "cuda/phases/block.h"
 
@@ -65,20 +68,34 @@ cudaError_t launch_here(const Launch& launch) {
                           static_cast<cudaStream_t>(launch.stream));
 }
 
-cudaError_t launch_on_device(const Launch& launch) {
-  int current = 0;
-  if (const cudaError_t status = cudaGetDevice(&current)) return status;
-  if (current == launch.device) return launch_here(launch);
-  if (const cudaError_t status = cudaSetDevice(launch.device)) return status;
-  const cudaError_t launched = launch_here(launch);
-  const cudaError_t restored = cudaSetDevice(current);
-  return launched != cudaSuccess ? launched : restored;
-}
+/// What on_device() needs of CUDA.
+struct Contexts {
+  using Context = CUcontext;
+
+  /// Only the driver has calls for contexts. They are looked up by name, since linking them would
+  /// keep restride from loading where there is no driver. CUDA's runtime has loaded it by now.
+  template <class Argument>
+  static cudaError_t call_driver(const char* name, Argument argument) {
+    static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    void* function = driver == nullptr ? nullptr : dlsym(driver, name);
+    if (function == nullptr) return cudaErrorSharedObjectSymbolNotFound;
+    // The runtime numbers its errors as the driver does.
+    return static_cast<cudaError_t>(reinterpret_cast<CUresult (*)(Argument)>(function)(argument));
+  }
+
+  cudaError_t get_device(int* device) const { return cudaGetDevice(device); }
+  cudaError_t set_device(int device) const { return cudaSetDevice(device); }
+  cudaError_t get_context(Context* context) const {
+    return call_driver("cuCtxGetCurrent", context);
+  }
+  cudaError_t set_context(Context context) const { return call_driver("cuCtxSetCurrent", context); }
+};
 
 }  // namespace
 
 const char* launch(const Launch& launch) {
-  const cudaError_t status = launch_on_device(launch);
+  const Contexts cuda;
+  const cudaError_t status = on_device(cuda, launch.device, [&] { return launch_here(launch); });
   return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
 }
 

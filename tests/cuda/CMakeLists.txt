@@ -4,7 +4,7 @@ endif()
 
 # The kernel's phases and the host's part, compiled again under the sanitizers. It needs no nvcc.
 add_executable(cuda_tests
-  cases.cpp edge_test.cpp emulator.cpp random_test.cpp traffic_test.cpp)
+  cases.cpp device_switch_test.cpp edge_test.cpp emulator.cpp random_test.cpp traffic_test.cpp)
 target_link_libraries(cuda_tests PRIVATE
   restride_cuda_host restride_test_support restride_warnings GTest::gtest_main)
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -2,6 +2,8 @@
 
 import gc
 import random
+import subprocess
+import sys
 
 import pytest
 import restride as rs
@@ -235,3 +237,27 @@ def test_a_device_that_is_not_the_current_one():
     x = noise((100, 100), torch.int32, other)
     assert_same(rs.neg(x), -x, other)
     assert torch.cuda.current_device() == 0
+
+
+FROM_A_FRESH_THREAD = """
+import ctypes, threading, restride as rs, torch
+
+def has_context(device):
+    flags, active = ctypes.c_uint(), ctypes.c_int()
+    state = ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxGetState
+    assert state(device, ctypes.byref(flags), ctypes.byref(active)) == 0
+    return bool(active.value)
+
+torch.cuda.set_device(1)
+x, out = torch.ones(2, 100, device="cuda:1")
+thread = threading.Thread(target=lambda: rs.neg(x, out=out))
+thread.start()
+thread.join()
+print(out.sum().item(), has_context(0), has_context(1))
+"""
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="it needs two GPUs")
+def test_a_fresh_thread_makes_no_context_on_gpu_0():
+    output = subprocess.check_output([sys.executable, "-c", FROM_A_FRESH_THREAD], text=True)
+    assert output.split() == ["-100.0", "False", "True"]
