@@ -194,7 +194,7 @@ bench-halo: build .venv/test-ready
 DEVICE := cuda
 
 gpu-check:
-	scripts/gpu-check $(PYTHON) $(DEVICE) $(ARGS)
+	$(PYTHON) scripts/gpu_check.py $(DEVICE) $(ARGS)
 
 # Other tools.
 
