@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/fail.h"
+#include "cuda/encode.h"
 #include "cuda/schedule.h"
 
 namespace restride::cuda {
@@ -29,34 +30,43 @@ class Launcher {
         blocks_ + job.blocks > kMaxBlocks) {
       flush();
     }
-    const std::uint32_t ways = job.joins_previous && !entries_.empty() ? ways_ + 1 : 1;
-    if (ways == 1) end_turns();
-    ways_ = ways;
+    const std::uint32_t ways =
+        job.joins_previous && !entries_.empty() ? entries_.back().ways.value + 1 : 1;
+    const auto first_block =
+        ways == 1 ? static_cast<std::uint32_t>(blocks_) : entries_.back().first_block;
+    entries_.push_back({first_block, Divisor::of(ways), static_cast<std::uint32_t>(bytes_)});
     blocks_ += job.blocks;
-    entries_.push_back({0, {}, static_cast<std::uint32_t>(bytes_)});
+
+    unsigned char* const start = buffer_ + bytes_;
     append(job.words.data(), 8 * job.words.size());
+    bool misaligned = false;
     for (const Binding& binding : job.bindings) {
       const Address address =
           address_of(bindings_, binding.buffer) * binding.scale + binding.offset;
+      misaligned |= (address & (binding.cell_bytes - 1)) != 0;
       append(&address, sizeof address);
     }
+    store_unaligned(start + offsetof(Job, misaligned), misaligned);
+    needs_ |= job.needs | (misaligned ? kCellByCell : 0);
+    bytes_ = entries_.back().job + job.bytes();
   }
 
   /// What is added from now on runs after what was added before.
   void flush() {
     if (entries_.empty()) return;
-    end_turns();
     const auto* header = new (buffer_)
         Header{static_cast<std::uint32_t>(entries_.size()), static_cast<std::uint32_t>(bytes_)};
     append(entries_.data(), entries_.size() * sizeof(Entry));
-    const char* error = options_.launch(
-        {header, bytes_, static_cast<std::uint32_t>(blocks_), options_.device, bindings_.stream});
+    const char* error =
+        options_.launch({header, bytes_, kernel_for(needs_), parameter_for(bytes_),
+                         static_cast<std::uint32_t>(blocks_), options_.device, bindings_.stream});
     if (error != nullptr) {
       fail(ErrorKind::kDevice, op_, "cannot launch on cuda:", options_.device, ": ", error);
     }
     entries_.clear();
     bytes_ = sizeof(Header);
     blocks_ = 0;
+    needs_ = 0;
   }
 
  private:
@@ -65,21 +75,12 @@ class Launcher {
     bytes_ += bytes;
   }
 
-  /// Completes the entries of the last jobs, which take their blocks in turn.
-  void end_turns() {
-    for (Entry& entry : std::span(entries_.end() - ways_, ways_)) {
-      entry.block_end = blocks_;
-      entry.ways = Divisor<std::uint32_t>::of(ways_);
-    }
-    ways_ = 0;
-  }
-
   std::string_view op_;
   const Options& options_;
   const plan::Bindings& bindings_;
   std::size_t bytes_ = sizeof(Header);
   std::int64_t blocks_ = 0;
-  std::uint32_t ways_ = 0;
+  Abilities needs_ = 0;
   detail::SmallVector<Entry, kMaxArgumentBytes / (sizeof(Job) + sizeof(Piece))> entries_;
   alignas(Header) unsigned char buffer_[kMaxArgumentBytes];
 };
@@ -100,7 +101,7 @@ class Backend final : public plan::Executable {
       : op_(op),
         program_(program),
         options_(std::move(options)),
-        schedule_(schedule(op, program, options_.block_bytes)) {}
+        schedule_(schedule(op, program, options_.limits)) {}
 
   void run(const plan::Bindings& bindings) const override {
     Launcher launcher(op_, options_, bindings);
@@ -127,7 +128,8 @@ class Backend final : public plan::Executable {
   /// gets a job of its own. A target that sums overlaps nothing, and keeps its jobs.
   void run_in_place(Launcher& launcher, const plan::Bindings& bindings) const {
     for (const StoredJob& job : schedule_.passes.back().main) {
-      if (job.sums) launcher.add({job.words, job.bindings, job.blocks});
+      if ((job.needs & kAddends) != 0)
+        launcher.add({job.words, job.bindings, job.blocks, job.needs});
     }
     for (const bool high_nibbles : {false, true}) {
       for (const plan::Target& target : program_.passes.back().targets) {
@@ -137,8 +139,8 @@ class Backend final : public plan::Executable {
           if (lies_in_place(target, piece, bindings)) continue;
           Panel panel = {Transfer(program_, target, piece)};
           if (high_nibbles) panel.whole.operation.code = Operation::kHighNibbles;
-          launcher.add(
-              JobWriter(program_, target, panel, Box(panel, options_.block_bytes)).finish());
+          JobWriter writer(program_, target);
+          launcher.add(write_panel(writer, panel, Box(panel, options_.limits), options_.limits));
         }
       }
       launcher.flush();

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cuda/launch.h"
+#include "cuda/transfer.h"
 #include "plan/executable.h"
 
 namespace restride::cuda {
@@ -13,8 +14,7 @@ struct Options {
   int device = 0;
   /// launch(), or in tests something that plays the GPU.
   std::function<const char*(const Launch&)> launch;
-  /// Tests lower it, so that small cases have many blocks. A multiple of 64.
-  std::int64_t block_bytes = kMaxBlockBytes;
+  Limits limits = {};
 };
 
 /// It calls nothing of CUDA's, so a plan can be made and described without a driver.

@@ -47,8 +47,8 @@ bool is_fixed_read(const plan::Piece& piece) {
 /// Lengthens the extents of a box, one loop at a time.
 class Growth {
  public:
-  Growth(const PerLoop<map::Loop>& loops, PerLoop<std::int64_t>& extents)
-      : loops_(loops), extents_(extents) {}
+  Growth(const PerLoop<map::Loop>& loops, PerLoop<std::int64_t>& extents, std::int64_t max_reach)
+      : loops_(loops), extents_(extents), spare_reach_(max_reach - kVectorBytes) {}
 
   /// The cells of the box if it had all of loop `i`.
   std::int64_t cells_with_all(std::size_t i) const {
@@ -59,14 +59,18 @@ class Growth {
   bool grow(std::size_t i, std::int64_t max_cells) {
     const map::Loop loop = loops_[i];
     const std::int64_t others = cells_ / extents_[i];
-    const std::int64_t room = max_cells / others;
+    const std::int64_t room =
+        std::min(max_cells / others, extents_[i] + spare_reach_ / longer_step(loop));
     if (room <= extents_[i]) return extents_[i] == loop.count;
     // Even parts, whose borders are round enough to keep the items wide.
     const bool always_aligned = (loop.dst_step | loop.src_step) % kSectorBytes == 0;
     const auto round = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(room)) / 4;
     const std::int64_t unit = always_aligned ? 1 : std::clamp<std::int64_t>(round, 1, 128);
     const std::int64_t parts = ceil_div(loop.count, room - room % unit);
-    extents_[i] = room >= loop.count ? loop.count : round_up(ceil_div(loop.count, parts), unit);
+    const std::int64_t extent =
+        room >= loop.count ? loop.count : round_up(ceil_div(loop.count, parts), unit);
+    spare_reach_ -= (extent - extents_[i]) * longer_step(loop);
+    extents_[i] = extent;
     cells_ = others * extents_[i];
     return extents_[i] == loop.count;
   }
@@ -80,6 +84,8 @@ class Growth {
   const PerLoop<map::Loop>& loops_;
   PerLoop<std::int64_t>& extents_;
   std::int64_t cells_ = 1;
+  /// How much further the sides may lead from the first cell.
+  std::int64_t spare_reach_;
 };
 
 /// The run first, and then by rising source steps. Loops that read the same cells again go last.
@@ -112,10 +118,11 @@ Panel panel_of(const plan::Program& program, const plan::Target& target, Span<pl
   Panel panel = {Transfer(program, target, pieces[0])};
   const Transfer& first = panel.whole;
   if (!is_fixed_read(pieces[0])) return panel;
-  std::size_t& loop = panel.shared_loop;
+  std::size_t& loop = panel.joined_loop;
   bool same_steps = true;
   bool dense = has_dense_rows(first);
   std::int64_t length = 0;
+  std::int64_t longest_row = dense ? first.loops[1].src_step : 0;
   for (std::size_t i = 1; i < std::min(pieces.size(), max_sources); ++i) {
     if (!is_fixed_read(pieces[i])) break;
     const Transfer next(program, target, pieces[i]);
@@ -136,33 +143,35 @@ Panel panel_of(const plan::Program& program, const plan::Target& target, Span<pl
     if (i == 1) panel.borders = {0, static_cast<std::uint32_t>(length)};
     panel.borders.push_back(length = end);
     panel.dense_sources = !same_steps;
+    if (dense) longest_row = std::max(longest_row, next.loops[1].src_step);
   }
+  if (panel.dense_sources) panel.whole.loops[1].src_step = longest_row;
   if (!panel.borders.empty()) panel.whole.loops[loop].count = length;
   return panel;
 }
 
-Box::Box(const Panel& panel, std::int64_t block_bytes)
+Box::Box(const Panel& panel, Limits limits)
     : extents(panel.whole.loops.size(), 1), load_order(extents.size()) {
   const Transfer& whole = panel.whole;
   const PerLoop<map::Loop>& loops = whole.loops;
   const std::int64_t cell_bytes = whole.operation.dst_size;
-  const std::int64_t max_cells = block_bytes / cell_bytes;
+  const std::int64_t max_cells = limits.block_bytes / cell_bytes;
   std::iota(load_order.begin(), load_order.end(), 0);
-  Growth growth(loops, extents);
+  Growth growth(loops, extents, limits.reach_bytes);
 
-  if (panel.sources() > 1 && panel.shared_loop == 0 && loops.size() > 1) {
+  if (panel.sources() > 1 && panel.joined_loop == 0 && loops.size() > 1) {
     // A source for each warp, and as many rows as fit.
     const std::int64_t source_bytes =
         whole.run_bytes() / static_cast<std::int64_t>(panel.sources());
     const std::int64_t row_bytes = round_up(kWarps * source_bytes, 2 * kSectorBytes);
-    growth.grow(0, std::min(row_bytes, block_bytes) / cell_bytes);
+    growth.grow(0, std::min(row_bytes, limits.block_bytes) / cell_bytes);
     growth.grow_from(1, max_cells);
     growth.grow(0, max_cells);
     std::int64_t bits = kSectorBytes;
     for (const std::uint32_t border : panel.borders) bits |= border * cell_bytes;
     if (bits % kSectorBytes != 0 && source_bytes < 32 * kSectorBytes &&
         !whole.operation.takes_nibbles()) {
-      stage_steps = padded_steps(extents, cell_bytes, 1, bits & -bits);
+      scratch_steps = padded_steps(extents, cell_bytes, 1, bits & -bits);
     }
     return;
   }
@@ -178,7 +187,7 @@ Box::Box(const Panel& panel, std::int64_t block_bytes)
     growth.grow_from(0, max_cells);
     const std::int64_t item_bits =
         whole.operation.takes_words() ? whole.run_bytes() | 16 : cell_bytes;
-    stage_steps = padded_steps(extents, cell_bytes, load_order[1], item_bits & -item_bits);
+    scratch_steps = padded_steps(extents, cell_bytes, load_order[1], item_bits & -item_bits);
     return;
   }
   growth.grow_from(0, max_cells);

@@ -1,192 +1,134 @@
 #include "cuda/job.h"
 
-#include <algorithm>
-#include <bit>
-#include <cstring>
-
 namespace restride::cuda {
 
-Record JobWriter::reserve(std::size_t bytes) {
+JobWriter::JobWriter(const plan::Program& program, const plan::Target& target)
+    : program_(program), target_(target) {
+  bind(target.buffer, target.sums() ? target.footprint.lo : 0, 1, units_per_byte(target.dtype));
+}
+
+Record JobWriter::reserve(std::size_t bytes, std::size_t alignment) {
+  while (8 * words_.size() % alignment != 0) words_.push_back(0);
   const std::size_t first = words_.size();
   for (std::size_t i = 0; i < bytes; i += 8) words_.push_back(0);
   return static_cast<Record>(8 * first);
 }
 
 template <class T>
-Record JobWriter::put(Span<T> items) {
-  const std::size_t first = words_.size();
-  const Record record = reserve(items.size() * sizeof(T));
-  std::memcpy(&words_[first], items.data(), items.size() * sizeof(T));
-  return record;
+Record JobWriter::share(Span<T> items, Records& known) {
+  for (const Record record : known) {
+    bool same = record + items.size() * sizeof(T) <= 8 * words_.size();
+    for (std::size_t i = 0; same && i < items.size(); ++i) {
+      same = load_unaligned<T>(&words_[(record + i * sizeof(T)) / 8]) == items[i];
+    }
+    if (same) return record;
+  }
+  known.push_back(put(items));
+  return known.back();
 }
 
-template <class T>
-Record JobWriter::share(Span<T> items, Record previous) {
-  const std::size_t bytes = items.size() * sizeof(T);
-  const bool same = previous != 0 && previous + bytes <= 8 * words_.size() &&
-                    std::memcmp(&words_[previous / 8], items.data(), bytes) == 0;
-  return same ? previous : put(items);
-}
-
-Slot JobWriter::bind(plan::Buffer buffer, std::int64_t offset, std::int32_t scale) {
-  bindings_.push_back({buffer, scale, offset});
+Slot JobWriter::bind(plan::Buffer buffer, std::int64_t offset, std::uint8_t cell_bytes,
+                     std::uint8_t scale) {
+  bindings_.push_back({buffer, scale, cell_bytes, offset});
   return static_cast<Slot>(bindings_.size() - 1);
 }
 
-Slot JobWriter::bind_cells(plan::Buffer buffer, std::int64_t offset) {
-  return bind(buffer, offset, units_per_byte(target_.dtype));
+void JobWriter::writes(std::uint8_t cell_bytes, bool cell_by_cell) {
+  bindings_[0].cell_bytes = std::max(bindings_[0].cell_bytes, cell_bytes);
+  if (cell_by_cell) needs_ |= kCellByCell;
 }
 
-JobWriter::JobWriter(const plan::Program& program, const plan::Target& target, const Panel& panel,
-                     const Box& box)
-    : program_(program), target_(target) {
-  reserve(sizeof(Job));
-  bind_cells(target.buffer, 0);
-  const Transfer& whole = panel.whole;
-  Piece piece = describe(whole);
-  for (const plan::Piece& other : Span(whole.piece + 1, panel.sources() - 1)) {
-    bind_cells(other.source, other.src);
-  }
-
-  PerLoop<BoxLoop> loops(whole.loops.size());
-  // Blocks that read the same cells are neighbours, so that they find them in the cache.
-  for (const bool rereads : {true, false}) {
-    for (std::size_t i = 0; i < loops.size(); ++i) {
-      const map::Loop loop = whole.loops[i];
-      if (rereads != (loop.src_step == 0)) continue;
-      const std::int64_t tiles = ceil_div(loop.count, box.extents[i]);
-      // Too many blocks are refused later, and must only not wrap to 0 here.
-      const auto divisor = [](std::int64_t value) {
-        return Divisor<std::uint32_t>::of(std::min(value, kMaxBlocks));
-      };
-      loops[i] = {loop.count,
-                  loop.dst_step,
-                  loop.src_step,
-                  divisor(blocks_),
-                  divisor(tiles),
-                  static_cast<std::uint16_t>(box.extents[i]),
-                  static_cast<std::uint16_t>(box.stage_steps.empty() ? 0 : box.stage_steps[i]),
-                  box.load_order[i]};
-      blocks_ *= tiles;
-    }
-  }
-  piece.loops = put<BoxLoop>(loops);
-
-  job_.kind = Job::kBox;
-  job_.pieces = put<Piece>({piece});
-  job_.sources = panel.sources();
-  if (!box.stage_steps.empty()) job_.flush = put<Operation>({Operation()});
-  if (!panel.borders.empty()) job_.borders = put<std::uint32_t>(panel.borders);
-  job_.shared_loop = panel.shared_loop;
-  job_.dense_sources = panel.dense_sources;
-}
-
-JobWriter::JobWriter(const plan::Program& program, const plan::Target& target, Interval range,
-                     std::int64_t block_bytes, bool staged, std::size_t sources)
-    : program_(program), target_(target), blocks_(ceil_div(range.size(), block_bytes)) {
-  reserve(sizeof(Job));
-  bind(target.buffer, target.sums() ? target.footprint.lo : 0);
-  job_.kind = target.sums() ? Job::kSum : Job::kRange;
-  job_.range = range;
-  job_.block_bytes = block_bytes;
-  if (staged) {
-    job_.flush = put<Operation>(
-        {target.sums() ? operation_of(target.sum_dtype, {}, target.dtype) : Operation()});
-  }
-  job_.pieces = reserve(sources * sizeof(Piece));
-}
-
-void JobWriter::add(const Transfer& transfer) {
-  if (!fits()) return;
-  PerLoop<RangeLoop> loops;
-  for (const map::Loop& loop : transfer.loops) {
-    using Wide = Divisor<std::uint64_t>;
-    loops.push_back({Wide::of(loop.count), Wide::of(loop.dst_step), loop.src_step});
-  }
-  Piece piece = describe(transfer);
-  piece.loops = share<RangeLoop>(loops, previous_.loops);
-  std::memcpy(&words_[(job_.pieces + job_.sources++ * sizeof piece) / 8], &piece, sizeof piece);
-  previous_ = piece;
-}
-
-Piece JobWriter::describe(const Transfer& transfer) {
-  const plan::Piece& original = *transfer.piece;
+Piece JobWriter::piece_of(std::int64_t dst, const Operation& operation, Span<Loop> loops) {
   Piece piece = {};
-  piece.dst = transfer.dst;
-  piece.loop_count = transfer.loops.size();
-  job_.carries_per_source = std::max<int>(job_.carries_per_source, piece.loop_count - 1);
-  const bool same_operation =
-      previous_.operation != 0 &&
-      load_unaligned<Operation>(&words_[previous_.operation / 8]) == transfer.operation;
-  piece.operation = same_operation ? previous_.operation : put<Operation>({transfer.operation});
-
-  if (original.source.space == plan::Buffer::kConstants) {
-    if (!transfer.constant.empty()) piece.constant = put<unsigned char>(transfer.constant);
-    return piece;
-  }
-  piece.source = bind_cells(original.source, original.src);
-  if (transfer.addend == nullptr) {
-    add_starts(piece, original.window, false);
-  } else {
-    add_starts(piece, transfer.addend->dst_window, true);
-    piece.terms = add_terms(transfer);
+  piece.dst = dst;
+  piece.dst_reach = loops[0].dst_step.value;
+  piece.item_bits = (loops.size() > 1 ? loops[0].count.value : 0) | !operation.takes_words();
+  piece.operation = share<Operation>({operation}, operations_);
+  piece.loops = share(loops, loops_);
+  piece.loop_count = loops.size();
+  for (const Loop& loop : loops) {
+    piece.dst_reach += (loop.count.value - 1) * loop.dst_step.value;
+    if (&loop != loops.begin()) piece.item_bits |= loop.src_step | loop.dst_step.value;
   }
   return piece;
 }
 
-void JobWriter::add_starts(Piece& piece, std::int32_t window, bool moves_dst) {
+Piece JobWriter::piece_of(const Transfer& transfer, Span<Loop> loops) {
+  Piece piece = piece_of(transfer.dst, transfer.operation, loops);
+  piece.cell_by_cell = transfer.operation.code >= Operation::kSteps || !transfer.keeps_alignment();
+  const plan::Buffer source = transfer.piece->source;
+  if (source.space != plan::Buffer::kConstants) {
+    piece.source =
+        bind(source, transfer.src, transfer.operation.src_size, units_per_byte(target_.dtype));
+    add_starts(piece, transfer);
+    if (transfer.addend != nullptr) add_terms(piece, transfer);
+  } else if (!transfer.constant.empty()) {
+    // At a whole vector, so that it can be loaded as such.
+    reserve(0, kVectorBytes);
+    piece.constant = put<unsigned char>(transfer.constant) + transfer.src;
+  }
+  piece.has_fixed_source = piece.constant == 0 && piece.start_count == 0;
+  // The totals of a sum are written to the scratch, and only their flush writes the target.
+  writes(target_.sums() ? 1 : transfer.operation.dst_size, piece.cell_by_cell);
+  return piece;
+}
+
+void JobWriter::bind_later_sources(const Transfer& first, std::size_t sources) {
+  for (const plan::Piece& piece : Span(first.piece + 1, sources - 1)) {
+    bind(piece.source, piece.src, first.operation.src_size, units_per_byte(target_.dtype));
+  }
+}
+
+void JobWriter::add_starts(Piece& piece, const Transfer& transfer) {
+  const bool moves_dst = transfer.addend != nullptr;
+  const std::int32_t window = moves_dst ? transfer.addend->dst_window : transfer.piece->window;
   if (window == plan::Piece::kNoWindow) return;
-  piece.starts = reserve(0);
+  piece.starts = reserve(0, alignof(Start));
   for (plan::Shift shift : program_.windows[window]) {
     if (moves_dst) shift.stride = total_step(target_, shift.stride);
     if (shift.starts.space == plan::Buffer::kConstants) {
       (moves_dst ? piece.dst : bindings_[piece.source].offset) +=
           shift.evaluate(program_.constants.data());
-    } else {
-      put<Start>({{shift, bind(shift.starts, 0)}});
-      ++piece.start_count;
+      continue;
     }
+    piece.cell_by_cell |= !moves_dst && shift.stride % transfer.operation.src_size != 0;
+    const auto bytes = static_cast<std::uint8_t>(DType(shift.kind).size());
+    const Slot slot = bind(shift.starts, shift.offset, 1);
+    shift.kind = is_signed_integer(shift.kind) ? DType::kInt64 : DType::kUInt64;
+    put<Start>({{shift, slot, bytes}});
+    ++piece.start_count;
   }
 }
 
-Record JobWriter::add_terms(const Transfer& transfer) {
+void JobWriter::add_terms(Piece& piece, const Transfer& transfer) {
   const plan::Addend& addend = *transfer.addend;
+  const bool is_single = addend.repeats.empty() && !addend.signs;
+  if (is_single && single_terms_ != 0) {
+    piece.terms = single_terms_;
+    return;
+  }
   Terms terms = {};
   terms.outer_count = 1;
-  terms.plain_floats = transfer.operation.code == Operation::kFloatCast;
   PerLoop<Repeat> repeats;
   for (std::size_t i = addend.repeats.size(); i-- > 0;) {
     const map::Loop loop = addend.repeats[i];
     if (!repeats.empty()) terms.outer_count *= loop.count;
-    terms.plain_floats &= loop.src_step % transfer.operation.src_size == 0;
-    repeats.push_back({Divisor<std::uint64_t>::of(loop.count), loop.src_step});
+    piece.cell_by_cell |= loop.src_step % transfer.operation.src_size != 0;
+    repeats.push_back({WideDivisor::of(loop.count), loop.src_step});
   }
-  if (repeats.empty()) repeats.push_back({Divisor<std::uint64_t>::of(1), 0});
+  if (repeats.empty()) repeats.push_back({WideDivisor::of(1), 0});
   terms.repeat_count = repeats.size();
 
   if (addend.signs) {
     const DType dtype = addend.signs->dtype;
-    terms.signs = bind(addend.signs->buffer, addend.signs->offset);
+    terms.signs = bind(addend.signs->buffer, addend.signs->offset, dtype.size());
     terms.read_sign =
         number_operation_of(dtype, {}, dtype.size() == 8 ? DType::kFloat64 : DType::kFloat32);
-    terms.plain_floats &= terms.read_sign.code == Operation::kFloatCast;
-  } else if (addend.repeats.empty()) {
-    // Nothing else tells such terms apart.
-    Record& known = single_terms_[terms.plain_floats];
-    if (known != 0) return known;
-    known = reserve(0);
+    piece.cell_by_cell |= terms.read_sign.code != Operation::kFloatCast;
   }
-  const Record record = put<Terms>({terms});
+  piece.terms = put<Terms>({terms});
   put<Repeat>(repeats);
-  return record;
-}
-
-JobView JobWriter::finish() {
-  const int room = kMaxCarries / std::max<int>(job_.carries_per_source, 1);
-  job_.round_shift = std::bit_width(static_cast<unsigned>(std::min(room, kLanes))) - 1;
-  job_.addresses = reserve(0);
-  std::memcpy(words_.data(), &job_, sizeof job_);
-  return {words_, bindings_, blocks_};
+  if (is_single) single_terms_ = piece.terms;
 }
 
 }  // namespace restride::cuda

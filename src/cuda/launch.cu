@@ -2,69 +2,132 @@
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 
+#include <array>
+#include <utility>
+
 #include "cuda/device_switch.h"
+#include "cuda/kernel/block.h"
+#include "cuda/kernels.h"
 #include "cuda/launch.h"
-#include "cuda/phases/block.h"
 
 namespace restride::cuda {
 namespace {
 
-/// A launch copies all of its kernel's parameter, so most plans get a kernel with a short one.
-constexpr std::size_t kShortArgumentBytes = 4096;
+/// Only the kernels that call this have any shared memory.
+__device__ char* scratch() {
+  __shared__ Vector vectors[kScratchBytes / sizeof(Vector)];
+  return reinterpret_cast<char*>(vectors);
+}
 
-/// Leaves each thread 64 registers.
-constexpr int kBlocksPerMultiprocessor = 4;
-
+template <Abilities kAbilities>
 struct DeviceMemory {
+  __device__ static constexpr bool can(Abilities ability) { return (kAbilities & ability) != 0; }
+
   template <class T>
-  __device__ T load(bool active, Address address) const {
-    return active ? *pointer_to<const T>(address) : T{};
+  __device__ T load(std::uint32_t bytes, Address address) const {
+    return bytes != 0 ? *pointer_to<const T>(address) : T{};
   }
 
   template <class T>
   __device__ void store(bool active, Address address, T value) const {
     if (active) *pointer_to<T>(address) = value;
   }
+
+  template <class T>
+  __device__ void store_in_scratch(bool active, Address address, T value) const {
+    const auto offset = static_cast<std::uint32_t>(address - address_of(scratch()));
+    if (active) *reinterpret_cast<T*>(scratch() + offset) = value;
+  }
 };
 
-struct DeviceThreads {
-  template <class Phase>
-  __device__ void phase(Phase function) const {
-    DeviceMemory memory;
-    function(memory, static_cast<int>(threadIdx.x));
-    __syncthreads();
+/// A value for each lane. They wait in shared memory, since the movers need the registers.
+template <class T>
+class DeviceLanes {
+ public:
+  __device__ explicit DeviceLanes(T value) { values()[threadIdx.x] = value; }
+
+  __device__ T own(std::uint32_t /*lane*/) const { return values()[threadIdx.x]; }
+
+  __device__ T of(int lane) const {
+    return bits_as<T>(__shfl_sync(~0U, bits_as<std::uint64_t>(values()[threadIdx.x]), lane));
   }
+
+ private:
+  __device__ static T* values() {
+    __shared__ T all[kThreads];
+    return all;
+  }
+};
+
+/// kernel/block.h says what these do.
+template <Abilities kAbilities>
+struct DeviceThreads {
+  __device__ static constexpr bool can(Abilities ability) { return (kAbilities & ability) != 0; }
+
+  /// The shuffle shows the compiler that all lanes have the same warp. What follows from it can
+  /// then stay in the warp's uniform registers, without which the threads' own would not suffice.
+  template <class Function>
+  __device__ void each_warp(Function function) const {
+    function(__shfl_sync(~0U, threadIdx.x / kLanes, 0));
+  }
+
+  template <class Function>
+  __device__ void each_lane(Function function) const {
+    DeviceMemory<kAbilities> memory;
+    function(memory, threadIdx.x % kLanes);
+  }
+
+  __device__ void barrier() const { __syncthreads(); }
+  __device__ void warp_barrier() const { __syncwarp(); }
 
   template <class Predicate>
   __device__ std::uint32_t vote(Predicate predicate) const {
-    return __ballot_sync(~0U, predicate(static_cast<int>(threadIdx.x % kLanes)));
+    return __ballot_sync(~0U, predicate(threadIdx.x % kLanes));
+  }
+
+  template <class Function>
+  __device__ auto per_lane(Function function) const {
+    return DeviceLanes(function(threadIdx.x % kLanes));
+  }
+
+  /// The constant cache would serve the lanes one after another. With its origin hidden from the
+  /// compiler, the pointer goes through the L1 cache instead.
+  template <class T>
+  __device__ static const T* for_lanes(const T* pointer) {
+    asm("" : "+l"(pointer));
+    return pointer;
   }
 };
 
 template <std::size_t kBytes>
-struct Arguments {
+struct Parameter {
   alignas(Header) unsigned char bytes[kBytes];
 };
 
-template <std::size_t kBytes>
-__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
-    assemble(const __grid_constant__ Arguments<kBytes> arguments) {
-  __shared__ alignas(Shared) unsigned char shared[sizeof(Shared)];
-  // The lanes read different pieces, which the constant cache would serve one after another. With
-  // its origin hidden, the pointer goes through the L1 cache instead.
-  const void* header = arguments.bytes;
-  asm("" : "+l"(header));
-  DeviceThreads threads;
-  run_block(threads, *static_cast<const Header*>(header), blockIdx.x,
-            *reinterpret_cast<Shared*>(shared));
+template <Abilities kAbilities, int kResidentBlocks, std::size_t kBytes>
+__global__ void __launch_bounds__(kThreads, kResidentBlocks)
+    assemble(const __grid_constant__ Parameter<kBytes> parameter) {
+  DeviceThreads<kAbilities> threads;
+  run_block(threads, *reinterpret_cast<const Header*>(parameter.bytes), blockIdx.x,
+            threads.can(kScratchJobs) ? address_of(scratch()) : 0);
+}
+
+constexpr std::size_t kParameters = std::size(kParameterBytes);
+
+/// Entry `kernel * kParameters + parameter` is that kernel with that size of parameter.
+template <std::size_t... kIndexes>
+std::array<const void*, sizeof...(kIndexes)> entry_points(std::index_sequence<kIndexes...>) {
+  return {reinterpret_cast<const void*>(assemble<kKernels[kIndexes / kParameters].abilities,
+                                                 kKernels[kIndexes / kParameters].resident_blocks,
+                                                 kParameterBytes[kIndexes % kParameters]>)...};
 }
 
 cudaError_t launch_here(const Launch& launch) {
-  const void* kernel = launch.bytes <= kShortArgumentBytes
-                           ? reinterpret_cast<const void*>(assemble<kShortArgumentBytes>)
-                           : reinterpret_cast<const void*>(assemble<kMaxArgumentBytes>);
+  static const auto table =
+      entry_points(std::make_index_sequence<std::size(kKernels) * kParameters>());
   void* parameters[] = {const_cast<Header*>(launch.arguments)};
-  return cudaLaunchKernel(kernel, dim3(launch.blocks), dim3(kThreads), parameters, 0,
+  return cudaLaunchKernel(table[launch.kernel * kParameters + launch.parameter],
+                          dim3(launch.blocks), dim3(kThreads), parameters, 0,
                           static_cast<cudaStream_t>(launch.stream));
 }
 

@@ -11,6 +11,9 @@ struct Launch {
   /// The first `bytes` of a buffer of kMaxArgumentBytes.
   const Header* arguments;
   std::size_t bytes;
+  /// Indexes of kKernels and of kParameterBytes.
+  std::size_t kernel;
+  std::size_t parameter;
   std::uint32_t blocks;
   int device;
   void* stream;

@@ -38,7 +38,7 @@ struct Operation {
   DType::Kind from = DType::kUInt8;
   DType::Kind to = DType::kUInt8;
   /// The sizes of the smallest part of a cell that can be moved alone: a byte for a plain copy, and
-  /// half of a complex number for neg. On the device, "cell" means such a part.
+  /// half of a complex number for neg. In a Transfer, "cell" means such a part.
   std::uint8_t src_size = 1;
   std::uint8_t dst_size = 1;
 };

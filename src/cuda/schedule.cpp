@@ -1,8 +1,10 @@
 #include "cuda/schedule.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "core/fail.h"
+#include "cuda/encode.h"
 
 namespace restride::cuda {
 namespace {
@@ -16,32 +18,56 @@ constexpr std::size_t kMaxPanelSources = 2400;
 /// Every block of a range ranks all its pieces, a warp's worth at a time.
 constexpr std::size_t kMaxRangeSources = 2 * kLanes;
 
-/// The pieces and addends that may land in one range of a target.
+/// More pieces share a RangeJob even if they need no scratch, as it takes far fewer arguments.
+constexpr std::size_t kMaxDirectPieces = 16;
+
+/// A piece in more parts than this spans terabytes.
+constexpr std::size_t kMaxParts = 4096;
+
+/// Neighbouring pieces of a target whose footprints meet.
 struct Cluster {
   Interval range;
   std::vector<const plan::Piece*> pieces;
-  std::vector<const plan::Addend*> addends;
+};
+
+/// Transfers that each reach no further than a RangeJob allows.
+class Parts {
+ public:
+  explicit Parts(Limits limits) : limits_(limits) {}
+
+  /// Adds the transfer, in halves if it reaches too far. False if that takes too many.
+  bool add(const Transfer& transfer) { return add(transfer, list.size() + kMaxParts); }
+
+  std::vector<const Transfer*> list;
+
+ private:
+  bool add(const Transfer& transfer, std::size_t max_size) {
+    if (transfer.reach() <= limits_.reach_bytes) {
+      list.push_back(&storage_.emplace_back(transfer));
+      return list.size() <= max_size;
+    }
+    const std::array<Transfer, 2> halves = transfer.halves();
+    return add(halves[0], max_size) && add(halves[1], max_size);
+  }
+
+  Limits limits_;
+  std::deque<Transfer> storage_;
 };
 
 class Scheduler {
  public:
   Scheduler(std::string_view op, const plan::Program& program, const plan::Target& target,
-            std::int64_t block_bytes, Schedule& schedule, Interval& last_reads)
+            Limits limits, Schedule& schedule, Interval& last_reads)
       : op_(op),
         program_(program),
         target_(target),
-        block_bytes_(block_bytes),
+        limits_(limits),
         schedule_(schedule),
         last_reads_(last_reads) {}
 
   void add_target() {
     if (target_.footprint.empty()) return;
-    if (target_.sums()) {
-      Cluster all = {{0, target_.cells * target_.sum_dtype.size()}, {}, {}};
-      for (const plan::Piece& piece : target_.pieces) all.pieces.push_back(&piece);
-      for (const plan::Addend& addend : target_.addends) all.addends.push_back(&addend);
-      return add_sum(all);
-    }
+    if (target_.sums()) return add_sum();
 
     // Outside the panels, pieces whose footprints meet make up a cluster.
     Cluster cluster;
@@ -51,7 +77,7 @@ class Scheduler {
         const Panel panel =
             panel_of(program_, target_, {&pieces[i], pieces.size() - i}, kMaxPanelSources);
         if (panel.sources() >= kMinPanelSources) {
-          add_box(panel);
+          add_panel(panel);
           i += panel.sources() - 1;
           continue;
         }
@@ -68,73 +94,79 @@ class Scheduler {
   Transfer transfer_of(const plan::Piece* piece) const { return {program_, target_, *piece}; }
 
   void add_cluster(const Cluster& cluster) {
-    if (add_range(cluster)) return;
-    for (const plan::Piece* piece : cluster.pieces) add_box({transfer_of(piece)});
+    if (add_together(cluster)) return;
+    for (const plan::Piece* piece : cluster.pieces) add_panel({transfer_of(piece)});
   }
 
-  /// False if the pieces are better off in boxes.
-  bool add_range(const Cluster& cluster) {
+  /// False if the pieces are better off in a job each.
+  bool add_together(const Cluster& cluster) {
     if (cluster.pieces.empty() || cluster.pieces.size() > kMaxRangeSources || !target_.nests ||
         target_.dtype == DType::kFloat4Packed) {
       return false;
     }
     const bool alone = cluster.pieces.size() == 1;
-    bool staged = false;
+    std::vector<Transfer> transfers;
+    bool assembles = cluster.pieces.size() > kMaxDirectPieces;
     std::int64_t bytes = 0;
     for (const plan::Piece* piece : cluster.pieces) {
-      const Transfer transfer = transfer_of(piece);
+      const Transfer& transfer = transfers.emplace_back(transfer_of(piece));
       if (transfer.transposes() && (alone || wastes_sectors(transfer))) return false;
-      staged |=
-          transfer.is_ragged() || (transfer.operation.takes_words() && transfer.item_bytes() < 4);
+      assembles |= transfer.is_ragged() || transfer.has_short_narrow_runs();
       bytes += transfer.dst_bytes();
     }
-    // A flush would overwrite the gaps.
-    if (bytes != cluster.range.size() || (alone && !staged)) return false;
 
-    JobWriter writer(program_, target_, cluster.range, range_block_bytes(cluster), staged,
-                     cluster.pieces.size());
-    for (const plan::Piece* piece : cluster.pieces) writer.add(transfer_of(piece));
-    if (!writer.fits()) return false;
-    store(writer, schedule_.passes.back().main, *cluster.pieces[0]);
-    for (const plan::Piece* piece : cluster.pieces) name(piece, staged ? "assemble" : "direct");
+    JobWriter writer(program_, target_);
+    std::optional<JobView> job;
+    if (!assembles) {
+      if (!alone) job = write_direct(writer, transfers, limits_);
+    } else if (bytes == cluster.range.size()) {  // A flush would overwrite any gaps.
+      Parts parts(limits_);
+      const auto add = [&](const Transfer& transfer) { return parts.add(transfer); };
+      if (!std::all_of(transfers.begin(), transfers.end(), add)) return false;
+      job = write_range(writer, parts.list, cluster.range, range_block_bytes(transfers));
+    }
+    if (!job || !writer.fits()) return false;
+    store(*job, schedule_.passes.back().main, *cluster.pieces[0]);
+    for (const plan::Piece* piece : cluster.pieces) name(piece, assembles ? "assemble" : "direct");
     return true;
   }
 
   /// Whether a transpose is too large and too scattered to be read in the destination's order.
   bool wastes_sectors(const Transfer& transfer) const {
     const PerLoop<map::Loop>& loops = transfer.loops;
-    return transfer.dst_bytes() >= block_bytes_ / 4 &&
+    return transfer.dst_bytes() >= limits_.block_bytes / 4 &&
            std::abs(loops[1].src_step) > 4 * loops[0].count * loops[0].src_step;
   }
 
   /// Whole rows where they are short, so that each block begins where its sources are aligned.
-  std::int64_t range_block_bytes(const Cluster& cluster) const {
-    const auto smaller = [](const plan::Piece* a, const plan::Piece* b) {
-      return map::cell_count(*a) < map::cell_count(*b);
+  std::int64_t range_block_bytes(const std::vector<Transfer>& transfers) const {
+    const auto smaller = [](const Transfer& a, const Transfer& b) {
+      return a.dst_bytes() < b.dst_bytes();
     };
-    const Transfer largest =
-        transfer_of(*std::max_element(cluster.pieces.begin(), cluster.pieces.end(), smaller));
-    if (largest.loops.size() == 1) return block_bytes_;
+    const Transfer& largest = *std::max_element(transfers.begin(), transfers.end(), smaller);
+    if (largest.loops.size() == 1) return limits_.block_bytes;
     const std::size_t gap = largest.first_gap();
     const std::int64_t row_bytes = largest.loops[gap < largest.loops.size() ? gap : 1].dst_step;
     for (const std::int64_t rows : {32, 16, 4, 1}) {
-      if (row_bytes <= block_bytes_ / 8 / rows) {
-        return block_bytes_ - block_bytes_ % (rows * row_bytes);
+      if (row_bytes <= limits_.block_bytes / 8 / rows) {
+        return limits_.block_bytes - limits_.block_bytes % (rows * row_bytes);
       }
     }
-    return block_bytes_;
+    return limits_.block_bytes;
   }
 
-  void add_box(Panel panel) {
-    const Box box(panel, block_bytes_);
+  /// A lone piece is a panel of one source.
+  void add_panel(Panel panel) {
+    const Box box(panel, limits_);
     PassJobs& pass = schedule_.passes.back();
     const auto add_to = [&](Wave& wave) {
-      JobWriter writer(program_, target_, panel, box);
+      JobWriter writer(program_, target_);
+      const JobView job = write_panel(writer, panel, box, limits_);
       if (!writer.fits()) {
         fail(ErrorKind::kValue, op_, "a constant cell has ", target_.dtype.size(),
              " bytes, but on CUDA it must fit in the ", kMaxJobBytes, " bytes of a launch");
       }
-      store(writer, wave, *panel.whole.piece);
+      store(job, wave, *panel.whole.piece);
     };
     add_to(pass.main);
     const bool nibbles = panel.whole.operation.takes_nibbles();
@@ -143,71 +175,81 @@ class Scheduler {
       add_to(pass.high_nibbles);
     }
     for (const plan::Piece& piece : Span(panel.whole.piece, panel.sources())) {
-      name(&piece, nibbles                    ? "nibbles"
-                   : panel.sources() > 1      ? "panel"
-                   : !box.stage_steps.empty() ? "tile"
-                                              : "direct");
+      name(&piece, nibbles               ? "nibbles"
+                   : panel.sources() > 1 ? "panel"
+                   : box.uses_scratch()  ? "tile"
+                                         : "direct");
     }
   }
 
-  /// The totals that a piece, or an addend at any run-time start, may land on.
-  Interval reach(const plan::Piece& piece, std::int32_t window = plan::Piece::kNoWindow) const {
-    const Interval bytes =
-        program_.at_any_start(map::dst_footprint(piece, target_.dtype.size()), window);
-    return {total_offset(target_, bytes.lo), total_offset(target_, bytes.hi)};
+  void add_sum() {
+    Parts parts(limits_);
+    bool cut = true;
+    for (const plan::Piece& piece : target_.pieces) {
+      cut = cut && parts.add(transfer_of(&piece));
+      name(&piece, "assemble");
+    }
+    for (const plan::Addend& addend : target_.addends) {
+      cut = cut && parts.add({target_, addend});
+      name(&addend, "sum");
+    }
+    if (!cut) {
+      fail(ErrorKind::kValue, op_, "a term of a gradient of ", target_.cells,
+           " cells spans terabytes, which is more than CUDA can sum");
+    }
+    add_sum(parts.list, {0, target_.cells * target_.sum_dtype.size()});
   }
 
-  Cluster part_of(const Cluster& cluster, Interval range) const {
-    Cluster part = {range, {}, {}};
-    for (const plan::Piece* piece : cluster.pieces) {
-      if (reach(*piece).meets(range)) part.pieces.push_back(piece);
+  /// Those of the transfers that may land on a range of the totals, at any run-time start.
+  std::vector<const Transfer*> landing_on(Span<const Transfer*> transfers, Interval range) const {
+    std::vector<const Transfer*> landing;
+    for (const Transfer* transfer : transfers) {
+      const Interval shifts = program_.at_any_start(
+          {0, 0}, transfer->addend ? transfer->addend->dst_window : plan::Piece::kNoWindow);
+      const Interval totals = {total_step(target_, shifts.lo),
+                               total_step(target_, shifts.hi) + transfer->dst_reach()};
+      if (totals.shifted(transfer->dst).meets(range)) landing.push_back(transfer);
     }
-    for (const plan::Addend* addend : cluster.addends) {
-      if (reach(*addend, addend->dst_window).meets(range)) part.addends.push_back(addend);
-    }
-    return part;
+    return landing;
   }
 
   /// A total is rounded once, so one job must hold all that lands on it.
-  void add_sum(const Cluster& cluster) {
-    if (add_whole_sum(cluster)) return;
+  void add_sum(Span<const Transfer*> transfers, Interval range) {
+    if (add_whole_sum(transfers, range)) return;
     const std::int64_t total_bytes = target_.sum_dtype.size();
-    const std::int64_t half = cluster.range.size() / total_bytes / 2 * total_bytes;
-    if (half == 0) {
-      fail(ErrorKind::kValue, op_, "a cell of the gradient lies in the reach of ",
-           cluster.addends.size(), " different terms, but on CUDA they must fit in the ",
-           kMaxJobBytes, " bytes of a launch");
+    const std::int64_t middle = range.lo + range.size() / total_bytes / 2 * total_bytes;
+    if (middle == range.lo) {
+      fail(ErrorKind::kValue, op_, "a cell of the gradient lies in the reach of ", transfers.size(),
+           " different terms, but on CUDA they must fit in the ", kMaxJobBytes,
+           " bytes of a launch");
     }
-    add_sum(part_of(cluster, {cluster.range.lo, cluster.range.lo + half}));
-    add_sum(part_of(cluster, {cluster.range.lo + half, cluster.range.hi}));
+    for (const Interval half : {Interval{range.lo, middle}, Interval{middle, range.hi}}) {
+      add_sum(landing_on(transfers, half), half);
+    }
   }
 
   /// Not inlined, to keep the writer out of the frames of the recursion.
-  [[gnu::noinline]] bool add_whole_sum(const Cluster& cluster) {
+  [[gnu::noinline]] bool add_whole_sum(Span<const Transfer*> transfers, Interval range) {
     // A thread adds a cell's repeats one after another. With many of them, give it only one cell.
-    double terms = 0;
-    for (const plan::Addend* addend : cluster.addends) {
-      auto count = static_cast<double>(map::cell_count(*addend));
-      for (const map::Loop& loop : addend->repeats) count *= static_cast<double>(loop.count);
-      terms += count;
+    double term_bytes = 0;
+    for (const Transfer* transfer : transfers) {
+      if (transfer->addend == nullptr) continue;
+      term_bytes += static_cast<double>(transfer->dst_bytes()) *
+                    static_cast<double>(map::cell_count({0, 0, transfer->addend->repeats}));
     }
-    const bool deep = terms >= static_cast<double>(kRepeatsInFlight * target_.cells);
+    const bool deep = term_bytes >= static_cast<double>(kRepeatsInFlight * range.size());
     const std::int64_t block_bytes =
-        deep ? std::min(block_bytes_, kThreads * target_.sum_dtype.size()) : block_bytes_;
+        deep ? std::min(limits_.block_bytes, kThreads * target_.sum_dtype.size())
+             : limits_.block_bytes;
 
-    JobWriter writer(program_, target_, cluster.range, block_bytes, true,
-                     cluster.pieces.size() + cluster.addends.size());
-    for (const plan::Piece* piece : cluster.pieces) writer.add(transfer_of(piece));
-    for (const plan::Addend* addend : cluster.addends) writer.add({target_, *addend});
+    JobWriter writer(program_, target_);
+    const JobView job = write_range(writer, transfers, range, block_bytes);
     if (!writer.fits()) return false;
-    store(writer, schedule_.passes.back().main, *cluster.pieces[0]);
-    for (const plan::Piece* piece : cluster.pieces) name(piece, "assemble");
-    for (const plan::Addend* addend : cluster.addends) name(addend, "sum");
+    store(job, schedule_.passes.back().main, *transfers[0]->piece);
     return true;
   }
 
-  void store(JobWriter& writer, Wave& wave, const plan::Piece& first) {
-    const JobView job = writer.finish();
+  void store(const JobView& job, Wave& wave, const plan::Piece& first) {
     if (job.blocks > kMaxBlocks) {
       fail(ErrorKind::kValue, op_, "a result of ", target_.cells, " cells needs ", job.blocks,
            " blocks, but CUDA allows ", kMaxBlocks);
@@ -221,8 +263,8 @@ class Scheduler {
     wave.push_back({{job.words.begin(), job.words.end()},
                     {job.bindings.begin(), job.bindings.end()},
                     job.blocks,
-                    joins,
-                    target_.sums()});
+                    job.needs,
+                    joins});
   }
 
   void name(const plan::Piece* piece, std::string_view name) {
@@ -232,7 +274,7 @@ class Scheduler {
   std::string_view op_;
   const plan::Program& program_;
   const plan::Target& target_;
-  std::int64_t block_bytes_;
+  Limits limits_;
   Schedule& schedule_;
   /// What the first piece of the last job reads.
   Interval& last_reads_;
@@ -240,13 +282,13 @@ class Scheduler {
 
 }  // namespace
 
-Schedule schedule(std::string_view op, const plan::Program& program, std::int64_t block_bytes) {
+Schedule schedule(std::string_view op, const plan::Program& program, Limits limits) {
   Schedule schedule;
   Interval last_reads;
   for (const plan::Pass& pass : program.passes) {
     schedule.passes.emplace_back();
     for (const plan::Target& target : pass.targets) {
-      Scheduler(op, program, target, block_bytes, schedule, last_reads).add_target();
+      Scheduler(op, program, target, limits, schedule, last_reads).add_target();
     }
   }
   return schedule;

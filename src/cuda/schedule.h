@@ -11,13 +11,13 @@ namespace restride::cuda {
 
 /// A JobView that owns its parts.
 struct StoredJob {
-  JobView view() const { return {words, bindings, blocks, joins_previous}; }
+  JobView view() const { return {words, bindings, blocks, needs, joins_previous}; }
 
   std::vector<std::uint64_t> words;
   std::vector<Binding> bindings;
   std::int64_t blocks;
+  Abilities needs;
   bool joins_previous;
-  bool sums;
 };
 
 /// Jobs that may run at once. They share a launch, as far as its arguments reach.
@@ -36,8 +36,7 @@ struct Schedule {
   std::vector<std::pair<const plan::Piece*, std::string_view>> names;
 };
 
-/// Cuts a program into jobs whose blocks write up to `block_bytes`, a multiple of 64. Refuses, in
-/// the name of `op`, what no launch can hold.
-Schedule schedule(std::string_view op, const plan::Program& program, std::int64_t block_bytes);
+/// Cuts a program into jobs. Refuses, in the name of `op`, what no launch can hold.
+Schedule schedule(std::string_view op, const plan::Program& program, Limits limits);
 
 }  // namespace restride::cuda

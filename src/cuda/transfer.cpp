@@ -15,6 +15,10 @@ DType landing_dtype(const plan::Target& target) {
 
 }  // namespace
 
+std::int64_t longer_step(map::Loop loop) {
+  return std::max(std::abs(loop.src_step), loop.dst_step);
+}
+
 std::int64_t total_step(const plan::Target& target, std::int64_t step) {
   return target.sums() ? step / target.dtype.size() * target.sum_dtype.size() : step;
 }
@@ -39,6 +43,7 @@ Transfer::Transfer(const plan::Program& program, const plan::Target& target,
     operation = operation_of(constant, dtype);
     if (operation.fills()) constant.clear();
   } else {
+    src = piece.src;
     operation = operation_of(piece.source_dtype, piece.steps, dtype);
   }
   set_loops(target);
@@ -48,7 +53,8 @@ Transfer::Transfer(const plan::Target& target, const plan::Addend& addend)
     : piece(&addend),
       addend(&addend),
       operation(number_operation_of(addend.source_dtype, addend.steps, target.sum_dtype)),
-      dst(total_offset(target, addend.dst)) {
+      dst(total_offset(target, addend.dst)),
+      src(addend.src) {
   set_loops(target);
 }
 
@@ -73,9 +79,49 @@ std::int64_t Transfer::dst_bytes() const {
   return bytes;
 }
 
+std::int64_t Transfer::dst_reach() const {
+  std::int64_t bytes = operation.dst_size;
+  for (const map::Loop& loop : loops) bytes += (loop.count - 1) * loop.dst_step;
+  return bytes;
+}
+
+std::int64_t Transfer::reach() const {
+  std::int64_t src_reach = operation.src_size;
+  for (const map::Loop& loop : loops) src_reach += (loop.count - 1) * std::abs(loop.src_step);
+  return std::max(src_reach, dst_reach());
+}
+
+std::array<Transfer, 2> Transfer::halves() const {
+  const auto leads_less_far = [](map::Loop a, map::Loop b) {
+    return (a.count - 1) * longer_step(a) < (b.count - 1) * longer_step(b);
+  };
+  const std::size_t i =
+      std::max_element(loops.begin(), loops.end(), leads_less_far) - loops.begin();
+  // A round number keeps the second half as aligned as the first.
+  std::int64_t count = loops[i].count / 2;
+  if (count > kSectorBytes) count -= count % kSectorBytes;
+
+  std::array<Transfer, 2> halves = {*this, *this};
+  halves[0].loops[i].count = count;
+  halves[1].loops[i].count -= count;
+  halves[1].dst += count * loops[i].dst_step;
+  halves[1].src += count * loops[i].src_step;
+  for (Transfer& half : halves) {
+    if (i != 0 && half.loops[i].count == 1) half.loops.erase(&half.loops[i]);
+  }
+  return halves;
+}
+
+bool Transfer::keeps_alignment() const {
+  const auto keeps = [&](map::Loop loop) {
+    return loop.src_step % operation.src_size == 0 && loop.dst_step % operation.dst_size == 0;
+  };
+  return dst % operation.dst_size == 0 && std::all_of(loops.begin(), loops.end(), keeps);
+}
+
 std::int64_t Transfer::item_bytes() const {
   if (!operation.takes_words()) return operation.dst_size;
-  std::int64_t bits = 16 | dst | piece->src | run_bytes();
+  std::int64_t bits = kVectorBytes | dst | src | run_bytes();
   for (std::size_t i = 1; i < loops.size(); ++i) bits |= loops[i].dst_step | loops[i].src_step;
   return bits & -bits;
 }
@@ -91,6 +137,10 @@ bool Transfer::is_ragged() const {
   if (gap == loops.size()) return false;
   const std::int64_t stretch = loops[gap - 1].count * loops[gap - 1].dst_step;
   return stretch < 32 * kSectorBytes && (dst | stretch | loops[gap].dst_step) % kSectorBytes != 0;
+}
+
+bool Transfer::has_short_narrow_runs() const {
+  return operation.takes_words() && item_bytes() < 4 && run_bytes() < kMinRealignedBytes;
 }
 
 bool Transfer::transposes() const {

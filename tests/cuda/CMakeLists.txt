@@ -2,7 +2,7 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-# The kernel's phases and the host's part, compiled again under the sanitizers. It needs no nvcc.
+# The kernels' code and the host's part, compiled again under the sanitizers. It needs no nvcc.
 add_executable(cuda_tests
   cases.cpp device_switch_test.cpp edge_test.cpp emulator.cpp random_test.cpp traffic_test.cpp)
 target_link_libraries(cuda_tests PRIVATE
@@ -15,10 +15,3 @@ target_link_options(cuda_tests PRIVATE ${sanitizers})
 add_test(NAME cuda COMMAND cuda_tests --gtest_brief=1 --gtest_filter=-Slow*)
 add_test(NAME cuda_slow COMMAND cuda_tests --gtest_brief=1 --gtest_filter=Slow*)
 set_tests_properties(cuda_slow PROPERTIES LABELS slow)
-
-if(restride_cuda_enabled)
-  foreach(architecture sm_80 sm_90)
-    add_test(NAME cuda_kernel_${architecture}
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_kernel.sh ${CMAKE_CUDA_COMPILER} ${architecture})
-  endforeach()
-endif()

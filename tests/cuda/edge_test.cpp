@@ -4,7 +4,6 @@
 #include "api/plan_state.h"
 #include "cuda/cases.h"
 #include "cuda/emulator.h"
-#include "cuda/phases/slice.h"
 #include "helpers.h"
 #include "support/random_tensor.h"
 #include "support/reference.h"
@@ -50,6 +49,14 @@ TEST(Launches, OneTakes2048Inputs) {
 TEST(Launches, MoreInputsTakeMore) {
   EXPECT_EQ(launches_of_concat(5000, 0, [](int) { return Layout(kUInt8, {3}); }), 2);
   EXPECT_GT(launches_of_concat(400, 0, [](int i) { return Layout(kUInt8, {3}, {1 + i}); }), 1);
+}
+
+TEST(Launches, EveryBlockFindsItsJobAmongMany) {
+  // With a stride of its own, each input needs a job.
+  for (const int count : {31, 32, 33, 64, 65}) {
+    EXPECT_EQ(launches_of_concat(count, 0, [](int i) { return Layout(kInt32, {3}, {4 + 4 * i}); }),
+              1);
+  }
 }
 
 TEST(Launches, EachPassTakesOne) {
@@ -140,15 +147,59 @@ TEST(Limits, WhatNoLaunchCanHoldIsRefused) {
             "value op: a result of 1125899906842624 cells needs 68719476736 blocks, but CUDA "
             "allows 2147483647");
 
+  const Value far({kFloat32, {std::int64_t{1} << 44}});
+  EXPECT_EQ(refusal(backward_of(far, pad(far, {{1, 1}}, PadMode::kWrap))),
+            "value op: a term of a gradient of 17592186044416 cells spans terabytes, which is more "
+            "than CUDA can sum");
+
   const Value wide({DType::opaque(40000), {1}});
   Scalar::Bytes cell(40000);
   cell[5] = std::byte{1};
   EXPECT_EQ(refusal(Plan({wide}, {pad(wide, {{1, 0}}, PadMode::kConstant,
                                       {{Scalar::from_bytes(cell.data(), cell.size())}})})),
-            "value op: a constant cell has 40000 bytes, but on CUDA it must fit in the 32720 bytes "
+            "value op: a constant cell has 40000 bytes, but on CUDA it must fit in the 32704 bytes "
             "of a launch");
 
   EXPECT_TRUE(refusal(backward_of_windows(600, 0)).starts_with("value op: a cell of the gradient"));
+}
+
+/// Runs a chain with its input and its output that far from a page boundary.
+template <class Chain, class Reference>
+void expect_at(std::int64_t src_offset, std::int64_t dst_offset, const Layout& layout, Chain chain,
+               Reference reference) {
+  Operand x = random_input(layout);
+  x.placement.margin_bytes = src_offset;
+  const Value y = chain(x.value);
+  const Case test_case = {
+      {x}, {{y, Layout(y.dtype(), y.shape()), {false, dst_offset}, reference(x.tensor)}}, {}, ""};
+  EXPECT_EQ(check(test_case, Emulator().runner_of(make_plan(test_case))), "")
+      << to_string(layout) << " from +" << src_offset << " to +" << dst_offset;
+}
+
+TEST(Rows, EveryAlignmentOfBothSides) {
+  const auto same = [](const auto& x) { return x; };
+  for (int src = 0; src < 16; ++src) {
+    for (int dst = 0; dst < 16; ++dst) {
+      expect_at(
+          src, dst, {kInt8, {600 + src * dst}}, [](const Value& x) { return neg(x); },
+          reference::neg);
+      expect_at(src, dst, {kUInt8, {9, 64 + dst}, {-101, 1}}, same, same);
+      expect_at(src, dst, {kUInt8, {300, 2 + dst}, {19 + src, 1}}, same, same);
+      expect_at(
+          src, dst, {src % 2 == 0 ? kInt16 : kInt8, {35 + src, 33 + dst}},
+          [](const Value& x) { return transpose(x, {1, 0}); },
+          [](const Tensor& x) { return reference::transpose(x, {1, 0}); });
+    }
+  }
+}
+
+// These have more slots than a divisor that the kernel makes can hold.
+TEST(Rows, LongOnesEndInsideAPortion) {
+  const auto same = [](const auto& x) { return x; };
+  expect_at(3, 0, {kUInt8, {2, 600'001}, {600'007, 1}}, same, same);
+  const auto twice = [](const Value& x) { return stack({x, x}, 2); };
+  expect_at(1, 0, {kUInt8, {2, 140'001}, {140'007, 1}}, twice,
+            [](const Tensor& x) { return reference::stack({x, x}, 2, kUInt8); });
 }
 
 TEST(InPlace, APadWritesOnlyTheGhostCells) {
@@ -233,15 +284,51 @@ TEST(LargeSizes, CellsPast32Bits) {
   EXPECT_EQ(difference(reference::repeat(tail.tensor, 2, 1), last_rows(repeat(x, 2, 1))), "");
 }
 
-// The quotient never falls as x rises, so it is enough to try both sides of each multiple.
-TEST(Division, ACarryIsExact) {
+TEST(LargeSizes, TotalsPast32Bits) {
+  constexpr std::int64_t kRows = (std::int64_t{1} << 28) + 1001;
+  const auto gradient_of = [](std::int64_t rows) {
+    const Value x({kFloat32, {rows, 5}});
+    return backward_of(x, pad(x, {{0, 0}, {1, 1}}, PadMode::kWrap));
+  };
+  const Case tail = case_of(gradient_of(100), {random_input({kFloat32, {100, 7}})}, Slack::kAnyNan);
+  const SparseMemory input(28 * kRows);
+  const SparseMemory output(20 * kRows);
+  write(tail.inputs[0].tensor, {input.data() + 28 * (kRows - 100), tail.inputs[0].layout});
+  Emulator{.sample = [](std::uint32_t block, std::uint32_t blocks) { return block + 2 >= blocks; }}
+      .runner_of(gradient_of(kRows))({View(input.data(), kFloat32, {kRows, 7})},
+                                     {MutableView(output.data(), kFloat32, {kRows, 5})});
+  EXPECT_EQ(difference(tail.outputs[0].tensor,
+                       read(View(output.data() + 20 * (kRows - 100), tail.outputs[0].layout))),
+            "");
+}
+
+// A quotient never falls as x rises, so it is enough to try both sides of each multiple.
+TEST(Division, BySmallNumbersIsExactEvenWithAnInexactReciprocal) {
+  using cuda::Divisor;
   int wrong = 0;
-  for (std::uint32_t count = 2; count <= cuda::Carry::kMaxCount; ++count) {
-    const std::uint32_t multiplier = cuda::Carry::multiplier_of(count);
-    for (std::uint32_t multiple = count; multiple < (1 << 16) + count; multiple += count) {
-      for (const std::uint32_t x : {std::min(multiple - 1, 0xffffU), std::min(multiple, 0xffffU)}) {
-        wrong += cuda::high_product(x, multiplier) != x / count;
+  for (std::uint32_t value = 1; value <= Divisor::kMaxSmall; ++value) {
+    const float reciprocal = 1.0F / static_cast<float>(value);
+    for (const float error : {-0x1p-22F, 0x1p-22F}) {
+      const Divisor divisor = Divisor::of_reciprocal(value, reciprocal * (1 + error));
+      for (std::uint32_t x = value; x < Divisor::kMaxSmallDividend + value; x += value) {
+        const std::uint32_t below = std::min(x - 1, Divisor::kMaxSmallDividend);
+        wrong += divisor.quotient(below) != below / value;
+        wrong += x <= Divisor::kMaxSmallDividend && divisor.quotient(x) != x / value;
       }
+    }
+  }
+  EXPECT_EQ(wrong, 0);
+}
+
+TEST(Division, IsExactUpTo2To31) {
+  constexpr std::int64_t kTop = std::int64_t{1} << 31;
+  Random random(0);
+  int wrong = 0;
+  for (int i = 0; i < 100'000; ++i) {
+    const std::int64_t value = i < 32 ? std::int64_t{1} << i : random.log_between(1, kTop - 1);
+    const std::int64_t multiple = kTop - kTop % value;
+    for (const std::int64_t x : {value - 1, value, multiple - 1, multiple, kTop}) {
+      wrong += cuda::Divisor::of(value).quotient(x) != x / value;
     }
   }
   EXPECT_EQ(wrong, 0);

@@ -13,7 +13,9 @@ void check_both_orders(const Case& test_case, const Plan& plan, std::uint64_t se
     Emulator emulator = {.backwards = backwards};
     if (backwards == (seed % 2 == 0)) {
       const std::int64_t share = plan.bytes_written() / Random(seed).between(3, 40);
-      emulator.block_bytes = std::min(round_up(share + 1, 64), emulator.block_bytes);
+      emulator.limits.block_bytes = std::min(round_up(share + 1, 64), cuda::kMaxBlockBytes);
+      // As if the tensors had many gigabytes.
+      if (seed % 3 == 0) emulator.limits.reach_bytes = 1024 + 4 * share;
     }
     ASSERT_NO_THROW(ASSERT_EQ(check(test_case, emulator.runner_of(plan)), ""));
   }

@@ -1,6 +1,7 @@
 #include <cstdio>
 #include <functional>
 
+#include "api/front_end.h"
 #include "cuda/cases.h"
 #include "cuda/emulator.h"
 #include "helpers.h"
@@ -27,7 +28,7 @@ struct Bounds {
 
 constexpr Bounds kWholeVectors = {0.99, 0.99, 16, 16};
 
-/// The stage moves 128 bytes in a cycle, and an H100 has about 19 cycles for that much output.
+/// Shared memory moves 128 bytes in a cycle, and an H100 has about 19 cycles for that much output.
 constexpr double kMaxBankCycles = 11;
 
 void expect_traffic(const char* name, Bounds least, const std::vector<Layout>& layouts,
@@ -48,6 +49,9 @@ void expect_traffic(const char* name, Bounds least, const std::vector<Layout>& l
       gpu.stores.width(), bank_cycles, bytes / static_cast<double>(gpu.blocks));
 
   EXPECT_EQ(gpu.launches, 1);
+  EXPECT_GE(gpu.kernel.resident_blocks, 6);
+  EXPECT_EQ(gpu.barriers_before_a_load, 0);
+  EXPECT_LE(gpu.barriers, 1);
   EXPECT_EQ(gpu.loads.bytes, plan.bytes_read());
   EXPECT_EQ(gpu.stores.bytes, plan.bytes_written());
   EXPECT_GE(gpu.loads.efficiency(), least.loads);
@@ -72,6 +76,11 @@ void expect_transpose(const char* name, Bounds least, const Layout& layout, cons
 
 std::vector<Layout> times(std::size_t count, const Layout& layout) { return {count, layout}; }
 
+Value rotate_half(const Value& x) {
+  const Values halves = split(x, 2, 1);
+  return concat({neg(halves[1]), halves[0]}, 1);
+}
+
 TEST(Traffic, Concat) {
   expect_concat("gradient bucket", kWholeVectors, times(32, {kFloat32, {1024}}), 0);
   expect_concat("KV append", kWholeVectors, {{kFloat16, {2, 255, 128}}, {kFloat16, {2, 1, 128}}},
@@ -89,7 +98,7 @@ TEST(Traffic, Slice) {
   };
   expect_traffic("keys of QKV", kWholeVectors, {{kFloat32, {30, 2304}}}, columns({768, 1536}));
   // These leave a quarter or a half of each sector unread.
-  expect_traffic("RGBA to RGB", {0.4, 0.95, 1, 15}, {{kUInt8, {16384, 4}}}, columns({0, 3}));
+  expect_traffic("RGBA to RGB", {0.7, 0.95, 2.9, 15}, {{kUInt8, {16384, 4}}}, columns({0, 3}));
   expect_traffic("every second", {0.49, 0.99, 4, 4}, {{kFloat32, {16, 2048}}},
                  columns({0, 2048, 2}));
 }
@@ -106,15 +115,10 @@ TEST(Traffic, Pad) {
 }
 
 TEST(Traffic, Chains) {
-  expect_traffic("rotate_half", kWholeVectors, {{kBFloat16, {512, 128}}}, [](const Values& x) {
-    const Values halves = split(x[0], 2, 1);
-    return concat({neg(halves[1]), halves[0]}, 1);
-  });
+  expect_traffic("rotate_half", kWholeVectors, {{kBFloat16, {512, 128}}},
+                 [](const Values& x) { return rotate_half(x[0]); });
   expect_traffic("interleaved rotate", {0.49, 0.99, 4, 16}, {{kFloat32, {8192, 2}}},
-                 [](const Values& x) {
-                   const Values halves = split(x[0], 2, 1);
-                   return concat({neg(halves[1]), halves[0]}, 1);
-                 });
+                 [](const Values& x) { return rotate_half(x[0]); });
   expect_traffic("Swin windows", kWholeVectors, {{kFloat32, {21, 21, 96}}}, [](const Values& x) {
     return transpose(reshape(roll(x[0], {-3, -3}, {0, 1}), {3, 7, 3, 7, 96}), {0, 2, 1, 3, 4});
   });
@@ -136,6 +140,96 @@ TEST(Traffic, Transposes) {
   expect_transpose("to channels last", {0.95, 0.99, 4, 4}, {kFloat16, {96, 512}}, {1, 0});
   expect_transpose("to channels first", {0.99, 0.95, 4, 4}, {kFloat16, {512, 96}}, {1, 0});
   expect_transpose("head split", kWholeVectors, {kFloat16, {64, 16, 64}}, {1, 0, 2});
+}
+
+/// Checks the plan against the CPU, with its input that far from an aligned address.
+Emulator emulate(const Plan& plan, const Layout& layout, std::int64_t misalignment = 0) {
+  Operand input = random_input(layout);
+  input.placement.margin_bytes = misalignment;
+  Emulator gpu;
+  EXPECT_EQ(check(case_of(plan, {input}, Slack::kAnyNan), gpu.runner_of(plan)), "");
+  EXPECT_EQ(gpu.launches, 1);
+  return gpu;
+}
+
+using Chain = std::function<Value(const Value&)>;
+
+Emulator forward(const Layout& layout, const Chain& chain, std::int64_t misalignment = 0) {
+  const Value x(layout);
+  return emulate(Plan({x}, {chain(x)}), layout, misalignment);
+}
+
+Emulator backward(const Layout& layout, const Chain& chain) {
+  const Value x(layout);
+  const Value y = chain(x);
+  const Layout gradient(y.dtype(), y.shape());
+  return emulate(front_end::Derivative("grad", {x}, {y}, {0}).backward({gradient}), gradient);
+}
+
+Chain padding(std::int64_t width, PadMode mode) {
+  return [=](const Value& x) { return pad(x, {{width, width}}, mode); };
+}
+
+TEST(Traffic, DenseRowsKeep32BytesInFlight) {
+  const std::pair<const char*, Chain> chains[] = {
+      {"copy", [](const Value& x) { return x; }},
+      {"slice", [](const Value& x) { return slice(x, {{1, 250}}, {1}); }},
+      {"pad", padding(1, kConstant)},
+      {"transpose", [](const Value& x) { return transpose(x, {1, 0}); }}};
+  for (const auto& [name, chain] : chains) {
+    for (const DType dtype : {kUInt8, kFloat16, kFloat32, kFloat64}) {
+      for (const std::int64_t misalignment : {std::int64_t{0}, dtype.size()}) {
+        const Emulator gpu = forward({dtype, {255 / dtype.size(), 255}}, chain, misalignment);
+        double mean = 0;
+        std::size_t most = 0;
+        for (std::size_t batch = 0; batch < gpu.bytes_by_batch.size(); ++batch) {
+          const auto bytes = static_cast<double>(gpu.bytes_by_batch[batch]);
+          mean += static_cast<double>(batch) * bytes / static_cast<double>(gpu.loads.bytes);
+          if (bytes > 0) most = batch;
+        }
+        std::printf("%-9s of %d-byte cells at +%d: up to %2zu B in flight, %4.1f B in the mean\n",
+                    name, static_cast<int>(dtype.size()), static_cast<int>(misalignment), most,
+                    mean);
+        EXPECT_GE(most, 32);
+        // The ends of rows and of portions fill a thread's loads only partly.
+        EXPECT_GE(mean, 28);
+      }
+    }
+  }
+}
+
+TEST(Traffic, APadsGradientPassesTwoBarriers) {
+  for (const PadMode mode : {kWrap, kReflect, kEdge}) {
+    for (const Layout& layout : {Layout(kFloat32, {8, 20, 40}), Layout(kFloat16, {60, 100}),
+                                 Layout(kBFloat16, {5, 5, 5, 5})}) {
+      const Emulator gpu = backward(layout, padding(2, mode));
+      EXPECT_EQ(gpu.barriers, 2);
+      EXPECT_EQ(gpu.barriers_before_a_load, 0);
+      EXPECT_STREQ(gpu.kernel.name, "sum");
+    }
+  }
+}
+
+TEST(Traffic, AlignedCopiesPassNoBarrier) {
+  const Chain columns = [](const Value& x) { return slice(x, {{32, 64}}, {1}); };
+  const Chain joined = [&](const Value& x) { return concat({x, columns(x)}, 1); };
+  for (const Chain& chain : {columns, joined, Chain(rotate_half)}) {
+    const Emulator gpu = forward({kFloat32, {100, 128}}, chain);
+    EXPECT_EQ(gpu.barriers, 0);
+    EXPECT_STREQ(gpu.kernel.name, "direct");
+    EXPECT_EQ(gpu.parameter_bytes, 1024);
+  }
+}
+
+TEST(Traffic, SmallPlansCopyFewArguments) {
+  const Chain transposed = [](const Value& x) { return transpose(x, {1, 0}); };
+  const Chain rolled = [](const Value& x) { return roll(x, {8, 8}, {0, 1}); };
+  for (const Chain& chain : {transposed, rolled, padding(1, kConstant)}) {
+    EXPECT_LE(forward({kFloat32, {100, 128}}, chain).parameter_bytes, 1024);
+  }
+  const Layout grid(DType::kFloat32, {9, 10, 11});
+  EXPECT_LE(forward(grid, padding(3, kWrap)).parameter_bytes, 8192);
+  EXPECT_LE(backward(grid, padding(3, kWrap)).parameter_bytes, 8192);
 }
 
 }  // namespace

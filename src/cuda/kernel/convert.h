@@ -63,12 +63,12 @@ template <class Item, int kCount>
 RESTRIDE_HOST_DEVICE void convert_words(const Operation& operation, Item (&items)[kCount]) {
   using Word = WordOf<Item>;
   const auto flip = static_cast<Word>(operation.flip);
-  if (operation.code == Operation::kIntegerNeg) {
-    transform(items, [&](Word word) { return negate_integers(word, flip); });
-  } else if (operation.code == Operation::kIntegerAbs) {
+  if (operation.code == Operation::kIntegerNeg || operation.code == Operation::kIntegerAbs) {
+    // Neg treats every integer as abs treats a negative one.
+    const Word always = operation.code == Operation::kIntegerNeg ? flip : 0;
     const int top = 8 * operation.dst_size - 1;
     transform(items, [&](Word word) {
-      const Word signs = word & flip;
+      const Word signs = (word & flip) | always;
       const Word negative = (signs << 1) - (signs >> top);
       return (word & ~negative) | (negate_integers(word, flip) & negative);
     });
