@@ -17,7 +17,7 @@ std::uint64_t in_last_bytes(std::uint64_t bits, std::int64_t size) {
 }
 
 /// Folds neg or abs into the masks, which act on the result.
-void add_sign_step(Operation& operation, CellOp cell_op, unsigned sign) {
+void add_sign_op(Operation& operation, CellOp cell_op, unsigned sign) {
   const std::uint64_t signs = in_last_bytes(sign, operation.dst_size);
   if (cell_op.action == CellOp::kAbs) operation.keep = ~signs;
   operation.flip = cell_op.action == CellOp::kNeg ? operation.flip ^ signs : 0;
@@ -27,7 +27,7 @@ bool is_common_float(DType::Kind kind) {
   return kind == DType::kFloat16 || kind == DType::kBFloat16 || kind == DType::kFloat32;
 }
 
-/// At most one cast, to a common float, and otherwise only steps on the signs of such floats. Those
+/// At most one cast, to a common float, and otherwise only operations on the signs of such floats. Those
 /// commute with the cast.
 bool is_float_cast(DType from, const CellOps& cell_ops, DType to) {
   const bool small_integer = is_integer(from.kind()) && from.size() <= 4;
@@ -44,7 +44,7 @@ bool is_float_cast(DType from, const CellOps& cell_ops, DType to) {
 
 Operation with_sign_ops(Operation operation, const CellOps& cell_ops, DType dtype) {
   for (const CellOp cell_op : cell_ops) {
-    if (cell_op.action != CellOp::kCast) add_sign_step(operation, cell_op, sign_bits(dtype.kind()));
+    if (cell_op.action != CellOp::kCast) add_sign_op(operation, cell_op, sign_bits(dtype.kind()));
   }
   return operation;
 }
@@ -61,7 +61,7 @@ Operation number_operation_of(DType from, const CellOps& cell_ops, DType to) {
     operation.code = Operation::kFloatCast;
     return with_sign_ops(operation, cell_ops, to);
   }
-  operation.code = Operation::kSteps;
+  operation.code = Operation::kCellOps;
   operation.cell_ops = cell_ops;
   return operation;
 }

@@ -7,7 +7,7 @@
 
 namespace restride::cuda {
 
-/// What happens to a piece's cells. The codes before kSteps are faster ways to the same bits.
+/// What happens to a piece's cells. The codes before kCellOps are faster ways to the same bits.
 struct Operation {
   enum Code : std::uint8_t {
     kCopy,        ///< `(bits & keep) ^ flip`, which is also neg and abs of floats.
@@ -15,7 +15,7 @@ struct Operation {
     kIntegerNeg,  ///< `flip` marks the top bit of each integer.
     kIntegerAbs,
     kFloatCast,   ///< From 32 bits or fewer to float16, bfloat16 or float32, and then as kCopy.
-    kSteps,       ///< `steps`, and then a cast to `to` unless they end there.
+    kCellOps,     ///< `cell_ops`, and then a cast to `to` unless they end there.
     kLowNibbles,  ///< kCopy, for those cells of packed fp4 that land in the low half of a byte.
     kHighNibbles,
   };
@@ -38,15 +38,15 @@ struct Operation {
   DType::Kind from = DType::kUInt8;
   DType::Kind to = DType::kUInt8;
   /// The sizes of the smallest part of a cell that can be moved alone: a byte for a plain copy, and
-  /// half of a complex number for neg. On the device, "cell" means such a part.
+  /// half of a complex number for neg. In a Transfer, "cell" means such a part.
   std::uint8_t src_size = 1;
   std::uint8_t dst_size = 1;
 };
 
-/// For cells of `from` that take `steps` and are then cast to `to`. Packed fp4 gives kLowNibbles.
+/// For cells of `from` that take `cell_ops` and are then cast to `to`. Packed fp4 gives kLowNibbles.
 Operation operation_of(DType from, const CellOps& cell_ops, DType to);
 
-/// The same for numbers that must be seen one by one: kFloatCast or kSteps.
+/// The same for numbers that must be seen one by one: kFloatCast or kCellOps.
 Operation number_operation_of(DType from, const CellOps& cell_ops, DType to);
 
 /// kFill if the cell repeats a pattern of 8 bytes or fewer, and otherwise a plain copy.
