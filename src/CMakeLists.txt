@@ -21,26 +21,26 @@ add_library(restride_objects OBJECT
   core/fail.cpp
   core/layout.cpp
   cpu/backend.cpp
-  cpu/block_builder.cpp
-  cpu/clusters.cpp
-  cpu/copies.cpp
-  cpu/divide.cpp
-  cpu/execute.cpp
-  cpu/groups.cpp
+  cpu/blocking/divide.cpp
+  cpu/blocking/groups.cpp
+  cpu/blocking/streaming.cpp
+  cpu/blocking/tiles.cpp
+  cpu/conversion.cpp
   cpu/kernel_set.cpp
-  cpu/matrix.cpp
-  cpu/moves.cpp
-  cpu/nibbles.cpp
-  cpu/part.cpp
-  cpu/period.cpp
-  cpu/shuffles.cpp
-  cpu/stages.cpp
-  cpu/streaming.cpp
+  cpu/run/nibbles.cpp
+  cpu/run/task.cpp
+  cpu/select/block_builder.cpp
+  cpu/select/choose.cpp
+  cpu/select/clusters.cpp
+  cpu/select/moves.cpp
+  cpu/select/part.cpp
+  cpu/select/period.cpp
+  cpu/select/rows.cpp
+  cpu/select/shuffles.cpp
+  cpu/select/transposes.cpp
+  cpu/select/zips.cpp
   cpu/sum.cpp
   cpu/sum_term.cpp
-  cpu/tiles.cpp
-  cpu/work.cpp
-  cpu/zips.cpp
   grad/adjoint.cpp
   grad/gaps.cpp
   grad/link.cpp

@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "cpu/addresses.h"
-#include "cpu/divide.h"
-#include "cpu/execute.h"
-#include "cpu/nibbles.h"
+#include "cpu/blocking/divide.h"
+#include "cpu/run/addresses.h"
+#include "cpu/run/nibbles.h"
+#include "cpu/run/task.h"
 #include "cpu/sum.h"
 #include "runtime/scratch.h"
 #include "runtime/threads.h"

@@ -4,8 +4,8 @@
 #include <forward_list>
 #include <vector>
 
+#include "cpu/conversion.h"
 #include "cpu/kernels/kernels.h"
-#include "cpu/stages.h"
 #include "plan/program.h"
 
 // One pass of a program, cut up for the CPU. All is decided: a run only adds addresses and calls

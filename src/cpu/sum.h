@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "cpu/addresses.h"
-#include "cpu/stages.h"
+#include "cpu/conversion.h"
+#include "cpu/run/addresses.h"
 #include "cpu/sum_term.h"
 
 namespace restride::cpu {

@@ -2,7 +2,7 @@
 #include <mutex>
 
 #include "api/plan_state.h"
-#include "cpu/divide.h"
+#include "cpu/blocking/divide.h"
 #include "helpers.h"
 #include "runtime/machine.h"
 #include "runtime/threads.h"

@@ -1,4 +1,4 @@
-#include "cpu/shuffles.h"
+#include "cpu/select/shuffles.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "cpu/kernel_set.h"
-#include "cpu/period.h"
-#include "cpu/zips.h"
+#include "cpu/select/period.h"
+#include "cpu/select/zips.h"
 
 namespace restride::cpu {
 namespace {

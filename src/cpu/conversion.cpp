@@ -1,4 +1,4 @@
-#include "cpu/stages.h"
+#include "cpu/conversion.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,10 +1,10 @@
-#include "cpu/execute.h"
+#include "cpu/run/task.h"
 
 #include <algorithm>
 #include <optional>
 #include <span>
 
-#include "cpu/streamer.h"
+#include "cpu/run/streamer.h"
 #include "runtime/scratch.h"
 
 namespace restride::cpu {

@@ -1,4 +1,4 @@
-#include "cpu/nibbles.h"
+#include "cpu/run/nibbles.h"
 
 #include <algorithm>
 

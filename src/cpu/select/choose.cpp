@@ -1,4 +1,4 @@
-#include "cpu/copies.h"
+#include "cpu/select/choose.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "cpu/kernel_set.h"
-#include "cpu/matrix.h"
-#include "cpu/shuffles.h"
-#include "cpu/work.h"
-#include "cpu/zips.h"
+#include "cpu/select/rows.h"
+#include "cpu/select/shuffles.h"
+#include "cpu/select/transposes.h"
+#include "cpu/select/zips.h"
 
 namespace restride::cpu {
 namespace {

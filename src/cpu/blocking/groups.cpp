@@ -1,9 +1,9 @@
-#include "cpu/groups.h"
+#include "cpu/blocking/groups.h"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "cpu/moves.h"
+#include "cpu/select/moves.h"
 
 namespace restride::cpu {
 namespace {

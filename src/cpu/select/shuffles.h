@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "cpu/part.h"
+#include "cpu/select/part.h"
 
 namespace restride::cpu {
 

@@ -1,4 +1,4 @@
-#include "cpu/period.h"
+#include "cpu/select/period.h"
 
 #include <algorithm>
 

@@ -1,12 +1,12 @@
-#include "cpu/clusters.h"
+#include "cpu/select/clusters.h"
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "cpu/copies.h"
 #include "cpu/kernel_set.h"
-#include "cpu/work.h"
+#include "cpu/select/choose.h"
+#include "cpu/select/rows.h"
 
 namespace restride::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpu/block_builder.h"
+#include "cpu/select/block_builder.h"
 
 #include <algorithm>
 

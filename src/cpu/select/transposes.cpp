@@ -1,4 +1,4 @@
-#include "cpu/matrix.h"
+#include "cpu/select/transposes.h"
 
 #include <algorithm>
 #include <cstdlib>

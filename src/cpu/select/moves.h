@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/block_builder.h"
+#include "cpu/select/block_builder.h"
 
 namespace restride::cpu {
 

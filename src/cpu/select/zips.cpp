@@ -1,4 +1,4 @@
-#include "cpu/zips.h"
+#include "cpu/select/zips.h"
 
 #include <algorithm>
 #include <bit>

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "cpu/period.h"
+#include "cpu/select/period.h"
 
 // Plans for the kernels that go between a few long columns and short records.
 

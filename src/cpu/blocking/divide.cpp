@@ -1,4 +1,4 @@
-#include "cpu/divide.h"
+#include "cpu/blocking/divide.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
-#include "cpu/groups.h"
-#include "cpu/streaming.h"
-#include "cpu/tiles.h"
+#include "cpu/blocking/groups.h"
+#include "cpu/blocking/streaming.h"
+#include "cpu/blocking/tiles.h"
 #include "runtime/scratch.h"
 
 // Parts that write the same cache lines, or read them, go in one group, so that each line is

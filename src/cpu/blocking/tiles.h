@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/part.h"
+#include "cpu/select/part.h"
 
 namespace restride::cpu {
 

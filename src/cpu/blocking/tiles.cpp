@@ -1,4 +1,4 @@
-#include "cpu/tiles.h"
+#include "cpu/blocking/tiles.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "cpu/groups.h"
+#include "cpu/blocking/groups.h"
 
 namespace restride::cpu {
 namespace {

@@ -1,12 +1,12 @@
-#include "cpu/moves.h"
+#include "cpu/select/moves.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "cpu/clusters.h"
-#include "cpu/copies.h"
 #include "cpu/kernel_set.h"
-#include "cpu/work.h"
+#include "cpu/select/choose.h"
+#include "cpu/select/clusters.h"
+#include "cpu/select/rows.h"
 
 // Each kernel does one thing. A part that needs several takes a detour through scratch memory for
 // each, so the kernels number layouts plus casts, and not their product.

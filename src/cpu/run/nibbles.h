@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/addresses.h"
+#include "cpu/run/addresses.h"
 
 namespace restride::cpu {
 

@@ -1,4 +1,4 @@
-#include "cpu/streaming.h"
+#include "cpu/blocking/streaming.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "cpu/part.h"
+#include "cpu/select/part.h"
 
 namespace restride::cpu {
 

@@ -1,4 +1,4 @@
-#include "cpu/work.h"
+#include "cpu/select/rows.h"
 
 #include "cpu/kernel_set.h"
 

@@ -1,4 +1,4 @@
-#include "cpu/part.h"
+#include "cpu/select/part.h"
 
 #include <algorithm>
 #include <numeric>

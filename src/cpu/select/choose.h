@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "cpu/block_builder.h"
+#include "cpu/select/block_builder.h"
 
 // The kernels for one part that needs at most masks.
 

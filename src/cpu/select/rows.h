@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "cpu/part.h"
+#include "cpu/select/part.h"
 
 namespace restride::cpu {
 

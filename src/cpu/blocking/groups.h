@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "cpu/part.h"
+#include "cpu/select/part.h"
 
 namespace restride::cpu {
 
