@@ -10,6 +10,17 @@ CORE = (*PUBLIC, "core/")
 MAP = (*CORE, "map/")
 PLAN = (*MAP, "plan/")
 RUNTIME = (*CORE, "runtime/")
+# What both the planning and the running of the CPU back end may know.
+CPU_SCHEDULE = (
+    *PLAN,
+    *RUNTIME,
+    "cpu/conversion.h",
+    "cpu/kernel_set.h",
+    "cpu/kernels/kernels.h",
+    "cpu/schedule.h",
+    "cpu/sum_schedule.h",
+    "cpu/tuning.h",
+)
 
 # What the files of a folder may include. The first folder that holds a file decides.
 ALLOWED = {
@@ -23,7 +34,15 @@ ALLOWED = {
     # Compiled once per ISA. An inline function shared with the rest could be linked in the copy
     # that the CPU cannot run.
     "src/cpu/simd": ("cpu/simd/",),
-    "src/cpu/kernels": ("cpu/simd/", "cpu/kernels/"),
+    "src/cpu/kernels": ("cpu/simd/", "cpu/kernels/", "cpu/tuning.h"),
+    "src/cpu/select": (*CPU_SCHEDULE, "cpu/select/"),
+    "src/cpu/blocking": (*CPU_SCHEDULE, "cpu/select/", "cpu/blocking/"),
+    "src/cpu/run": (*CPU_SCHEDULE, "cpu/run/"),
+    "src/cpu/conversion.h": CPU_SCHEDULE,
+    "src/cpu/kernel_set.h": CPU_SCHEDULE,
+    "src/cpu/schedule.h": CPU_SCHEDULE,
+    "src/cpu/sum_schedule.h": CPU_SCHEDULE,
+    "src/cpu/tuning.h": (),
     "src/cpu": (*PLAN, *RUNTIME, "cpu/"),
     "src/cuda": (*PLAN, "cuda/"),
     "src/ascend": (*PLAN, "ascend/"),

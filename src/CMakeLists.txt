@@ -22,25 +22,33 @@ add_library(restride_objects OBJECT
   core/layout.cpp
   cpu/backend.cpp
   cpu/blocking/divide.cpp
+  cpu/blocking/group_loops.cpp
   cpu/blocking/groups.cpp
   cpu/blocking/streaming.cpp
+  cpu/blocking/sums.cpp
   cpu/blocking/tiles.cpp
-  cpu/conversion.cpp
+  cpu/blocking/traffic.cpp
   cpu/kernel_set.cpp
+  cpu/pass_copies.cpp
+  cpu/run/groups.cpp
+  cpu/run/moves.cpp
   cpu/run/nibbles.cpp
-  cpu/run/task.cpp
+  cpu/run/sums.cpp
   cpu/select/block_builder.cpp
   cpu/select/choose.cpp
   cpu/select/clusters.cpp
+  cpu/select/conversions.cpp
+  cpu/select/copies.cpp
   cpu/select/moves.cpp
   cpu/select/part.cpp
   cpu/select/period.cpp
   cpu/select/rows.cpp
+  cpu/select/scalar_kernels.cpp
   cpu/select/shuffles.cpp
+  cpu/select/sum_terms.cpp
   cpu/select/transposes.cpp
+  cpu/select/unzips.cpp
   cpu/select/zips.cpp
-  cpu/sum.cpp
-  cpu/sum_term.cpp
   grad/adjoint.cpp
   grad/gaps.cpp
   grad/link.cpp

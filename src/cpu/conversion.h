@@ -7,47 +7,48 @@
 #include "core/cell_ops.h"
 #include "cpu/kernels/kernels.h"
 
-// How the steps of a piece become kernels.
+// The cell operations of a piece (neg, abs and casts), in the form of kernels.
 
 namespace restride::cpu {
 
-/// One kernel over dense cells.
-struct Stage {
-  /// For the rare steps that have no vector kernel.
-  struct ScalarStep {
+/// A kernel that changes each cell of rows that are dense on both sides.
+struct CellKernel {
+  /// The parameters of the rare operations that have no vector kernel.
+  struct ScalarOp {
     CellOp cell_op;
     DType::Kind kind;
   };
 
-  /// The row of the kernel's box.
-  Stride row(std::int64_t cells) const {
-    return {cells * parts, dst_bytes / parts, src_bytes / parts};
+  /// The innermost loop of the kernel's box, for a row of so many cells.
+  BoxLoop row(std::int64_t cells) const {
+    return {cells * numbers_per_cell, dst_bytes / numbers_per_cell, src_bytes / numbers_per_cell};
   }
 
   Kernel kernel;
+  /// The size of a cell before and after.
   std::int64_t src_bytes;
   std::int64_t dst_bytes;
-  /// 2 where the kernel takes the parts of a complex number as cells.
-  std::int64_t parts = 1;
+  /// 2 if the kernel treats a complex cell as two real ones.
+  std::int64_t numbers_per_cell = 1;
   union {
     Masks masks;
     SmallFloat format;
-    ScalarStep scalar;
+    ScalarOp scalar;
   } parameters = {};
 };
 
+/// What some cell operations do to cells of one dtype.
 struct Conversion {
-  Conversion(const CellOps& cell_ops, DType dtype);
-
   CellOps cell_ops;
   DType dtype;
-  /// The same effect, if the steps only touch sign bits.
+  /// Set if the operations only flip or clear sign bits. Most kernels can do that on their way.
   std::optional<Masks> masks;
-  /// Whether they are just a cast to float32 from an integer that zeros extend to an int32.
+  /// Whether the operations are one cast to float32, from an integer that zeros extend to an int32.
   bool widens_to_float;
-  /// A cast without a kernel of its own takes two or three, through a type that loses nothing.
-  std::vector<Stage> stages;
-  /// A cell's size before, between and after the stages, added up.
+  /// The kernels to run in turn. A cast that has no kernel of its own takes two or three, through a
+  /// type that loses nothing.
+  std::vector<CellKernel> cell_kernels;
+  /// The sizes of a cell before, between and after those kernels, added up.
   std::int64_t all_cell_bytes;
 };
 

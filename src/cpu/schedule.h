@@ -2,24 +2,25 @@
 
 #include <cstdint>
 #include <forward_list>
+#include <span>
 #include <vector>
 
 #include "cpu/conversion.h"
 #include "cpu/kernels/kernels.h"
 #include "plan/program.h"
 
-// One pass of a program, cut up for the CPU. All is decided: a run only adds addresses and calls
-// kernels.
+// One pass of a program, cut up for the CPU. Planning has made every decision, so a run only adds
+// addresses and calls kernels.
 //
 //   move    one call of a kernel, with fixed counts
-//   block   the moves that write a few KiB together, while those are in the L1 cache
-//   group   a block, repeated by loops that all its moves share
+//   block   the moves that together write a few KiB, while those are in the L1 cache
+//   group   a block, and the loops that repeat it at other addresses
 //   task    a range of the schedule's blocks, which one thread runs
+//
+// For example, swapping the halves of 4096 rows of 512 bytes is one group. Its one loop repeats a
+// block 64 times, and the block has two moves, each of which copies one half of 64 rows.
 
 namespace restride::cpu {
-
-/// About an L1 cache. Measured: half as much loses 5 to 10% to the calls, and more gains nothing.
-inline constexpr std::int64_t kBlockBytes = 32 << 10;
 
 /// The entries [first, first + count) of one of the schedule's lists.
 struct Entries {
@@ -27,20 +28,26 @@ struct Entries {
   std::uint32_t count = 0;
 };
 
+/// The index that the next entry of a list will get.
 template <class List>
 std::uint32_t next_index(const List& list) {
   return static_cast<std::uint32_t>(list.size());
 }
 
-/// An address that follows a group's loops.
+template <class T>
+std::span<const T> entries_of(const std::vector<T>& list, Entries entries) {
+  return {list.data() + entries.first, entries.count};
+}
+
+/// An address that moves from block to block, as the loops of a group advance.
 struct Base {
   friend bool operator==(const Base&, const Base&) = default;
 
   plan::Buffer buffer = {};
   std::int32_t shift_list = plan::Piece::kNoShifts;
-  /// Where in Schedule::numbers its step for each loop of the group is.
+  /// An index of Schedule::numbers. From there on, that holds the step for each loop of the group.
   std::uint32_t steps = 0;
-  /// If so, it is the start of the thread's scratch memory, and the rest is unused.
+  /// The start of the task's scratch memory never moves, so the fields above are then unused.
   bool is_scratch = false;
 };
 
@@ -51,35 +58,38 @@ struct Place {
   std::int64_t offset = 0;
 };
 
+/// The arguments of a shuffle or a zip. Unlike other kernels, those read several sources.
 struct Shuffle {
   struct Slot {
     Place src;
-    /// Each slot has the same counts and destination steps. The last two are planes and rows.
+    /// The last loop steps from period to period, and the kernel also runs the one before it. All
+    /// slots have the same counts and destination steps.
     map::Loops loops;
   };
 
   ShuffleKernel kernel;
   ShuffleTable table;
   std::vector<Slot> slots;
+  // The table points into these two.
   std::vector<ShuffleTable::Window> windows;
   std::vector<ShuffleTable::VectorMasks> masks;
 };
 
 struct Move {
   Place dst;
-  /// If not null, it stands for all that follows.
+  /// A shuffle has its own sources and kernel, so if this is set, the fields below are unused.
   const Shuffle* shuffle = nullptr;
   Place src = {};
   Kernel kernel = nullptr;
   const void* parameters = nullptr;
   Box box = {};
-  /// Of Schedule::loops: those that the box has no room for.
+  /// Entries of Schedule::loops: the loops around the box, if the move has more than three.
   Entries outer_loops = {};
-  /// Whether there is nothing to do when `dst` and `src` are one address.
+  /// Whether the move may be skipped when `dst` and `src` turn out to be the same address.
   bool may_be_in_place = false;
 };
 
-/// Source bytes that a block reads, worth fetching while the one before it is streamed.
+/// Cache lines that a block reads, to be fetched while an earlier block is streamed out.
 struct Prefetch {
   Place src;
   std::int64_t lines;
@@ -87,29 +97,34 @@ struct Prefetch {
 
 struct Block {
   Entries moves;
-  /// If not 0, the block writes just this many bytes from Group::start on. It is then built in
-  /// scratch memory and streamed from there.
+  /// If not 0, the block is *staged*. It writes exactly this many bytes from Group::start on, so it
+  /// is built in scratch memory and then streamed to its place in whole lines.
   std::int64_t staged_bytes = 0;
 };
 
 struct Group {
-  /// Of Schedule::numbers: the count of each loop.
+  /// Entries of Schedule::numbers: the count of each loop, outermost first.
   Entries counts = {};
-  /// The last iteration of the innermost loop runs `last`, which may be shorter.
+  /// The last iteration of the innermost loop runs `last`, which may be shorter. The others run
+  /// `full`.
   Block full = {};
   Block last = {};
+  /// The first byte that a block writes.
   Place start = {};
+  /// Entries of Schedule::prefetches, which are made for the block that comes so many later.
   Entries prefetches = {};
   std::int64_t prefetched_blocks_ahead = 0;
   std::int64_t blocks = 1;
-  /// Tasks are ranges of cost, which is about the bytes that a copy would move in that time.
+  /// Threads share a schedule by *cost*: the bytes that a plain copy would move in the same time.
+  /// `first_cost` is that of all earlier groups.
   std::int64_t first_cost = 0;
   std::int64_t block_cost = 0;
 
   std::int64_t end_cost() const { return first_cost + blocks * block_cost; }
 };
 
-/// Of `blocks` that cost the same and follow each other from cost 0, those that begin in `costs`.
+/// Which of so many blocks begin in a range of cost, if all cost the same and the first begins at
+/// 0.
 inline Interval blocks_in(Interval costs, std::int64_t block_cost, std::int64_t blocks) {
   const auto blocks_before = [&](std::int64_t cost) {
     return cost <= 0 ? 0 : cost >= blocks * block_cost ? blocks : ceil_div(cost, block_cost);
@@ -117,8 +132,8 @@ inline Interval blocks_in(Interval costs, std::int64_t block_cost, std::int64_t 
   return {blocks_before(costs.lo), blocks_before(costs.hi)};
 }
 
-/// For telling people how a piece is moved.
-enum Family : std::uint8_t {
+/// Bits that tell which kernels move a piece. Only the description of a plan reads them.
+enum KernelFamily : std::uint8_t {
   kTranspose = 1,
   kShuffle = 2,
   kRows = 4,
@@ -132,20 +147,21 @@ struct Schedule {
 
   std::vector<Group> groups;
   std::vector<Move> moves;
+  /// The counts and steps of the groups' loops.
   std::vector<std::int64_t> numbers;
-  std::vector<Stride> loops;
+  std::vector<BoxLoop> loops;
   std::vector<Prefetch> prefetches;
   // Moves point into these three.
   std::forward_list<UnzipTable> unzips;
   std::forward_list<Shuffle> shuffles;
   std::forward_list<Conversion> conversions;
 
-  /// Whether the outputs bypass the caches where they can.
+  /// Whether the pass *streams*: its stores bypass the caches where they can.
   bool streams = false;
-  /// What each thread needs of its runtime::Scratch.
+  /// What a task needs of its runtime::Scratch: for the moves, and for the largest staged block.
   std::int64_t scratch_bytes = 0;
   std::int64_t staging_bytes = 0;
-  /// For each piece, the Family bits of its kernels.
+  /// The KernelFamily bits of each piece, by its number.
   detail::SmallVector<std::uint8_t, 32> families;
 };
 

@@ -7,9 +7,11 @@
 #include <tuple>
 #include <utility>
 
+#include "cpu/blocking/group_loops.h"
 #include "cpu/blocking/groups.h"
 #include "cpu/blocking/streaming.h"
 #include "cpu/blocking/tiles.h"
+#include "cpu/select/clusters.h"
 #include "runtime/scratch.h"
 
 // Parts that write the same cache lines, or read them, go in one group, so that each line is
@@ -18,42 +20,20 @@
 namespace restride::cpu {
 namespace {
 
-/// A staged block is built and then written. The next is built meanwhile only if this one's stores
-/// fit the core's queue: measured, blocks of 3 KiB are up to a quarter slower.
-constexpr std::int64_t kStagedBlockBytes = 1 << 10;
-/// A conversion takes more calls.
-constexpr std::int64_t kConvertedStagedBlockBytes = 3 << 10;
-/// Long rows are streamed as they are, and each cut leaves two partial lines.
-constexpr std::int64_t kStreamedBlockBytes = 128 << 10;
-/// Parts whose sources begin this near to each other are read together.
-constexpr std::int64_t kPeerDistance = 4096;
-/// Reading the source in order is worth less than staging the blocks of each part.
-constexpr std::int64_t kStreamedPeerDistance = 256;
-/// What each move of a staged block should write, to pay for its call.
-constexpr std::int64_t kStagedMoveBytes = 512;
-/// A period of more parts than this is split into panels: fewer parts, by more rows.
-constexpr std::int64_t kMaxPanelParts = 32;
-/// A narrower panel would share most of its lines with the next.
-constexpr std::int64_t kMinPanelBytes = 256;
-
-/// Each repeat is a stream of stores, and should get a page or so of a block.
-constexpr std::int64_t kMaxRepeatsInBlock = 8;
-
 bool is_scheduled(const plan::Target& target) {
   return target.dtype != DType::kFloat4Packed && !target.sums();
 }
 
-/// Whether a few moves write the same lines in turn. The block should then fit the L1 cache beside
-/// its source. Many moves would lose more to their calls.
+/// Whether a few parts write the same cache lines in turn.
 bool revisits_lines(Parts parts) {
-  constexpr std::size_t kFewParts = 9;
   const auto is_thin = [](const Part& part) { return dense_dst_bytes(part) < kCacheLineBytes; };
-  return parts.size() > 1 && parts.size() <= kFewParts &&
+  return parts.size() > 1 && std::ssize(parts) <= kMaxPartsInHalfBlock &&
          std::any_of(parts.begin(), parts.end(), is_thin);
 }
 
-/// Makes a shared loop that repeats whole blocks the parts' own, so that they are read just once.
-/// Returns whether there was one. The loops then no longer nest, until a block's are tidied.
+/// Looks for a shared loop that writes the same source to places far apart, as a tile of a large
+/// array does. If there is one, it becomes the parts' first own loop, so that a block writes all
+/// the copies and the source is read once. The loops then no longer nest, until a block is tidied.
 bool take_in_far_repeat(Parts parts, std::size_t depth) {
   for (std::size_t i = 0; i + 1 < depth; ++i) {
     const map::Loop loop = parts[0].loops[i];
@@ -90,7 +70,7 @@ class Divider {
       parts.clear();
       for (const plan::Piece& piece : target.pieces) {
         if (is_scheduled(target)) {
-          Part part = make_part(target, piece, number);
+          Part part = make_part(schedule_, piece, {target.buffer}, target.dtype, number);
           if (has_short_periods(part) ||
               !add_tiled(schedule_, program_, {&part, 1}, part.loops.size())) {
             parts.push_back(std::move(part));
@@ -100,7 +80,7 @@ class Divider {
       }
       divide(parts, 0);
     }
-    add_loners();
+    add_large_parts();
     if (schedule_.scratch_bytes + schedule_.staging_bytes > runtime::kScratchBytes - 1024) {
       throw std::logic_error("restride: a block of this plan outgrew its scratch memory");
     }
@@ -108,61 +88,45 @@ class Divider {
   }
 
  private:
-  Part make_part(const plan::Target& target, const plan::Piece& piece, std::uint32_t number) {
-    return {piece,
-            {target.buffer},
-            {piece.source, piece.shift_list},
-            target.dtype.size(),
-            piece.source_dtype.size(),
-            conversion_of(piece),
-            number};
-  }
-
-  const Conversion* conversion_of(const plan::Piece& piece) {
-    if (piece.cell_ops.empty()) return nullptr;
-    for (const Conversion& known : schedule_.conversions) {
-      if (known.cell_ops == piece.cell_ops && known.dtype == piece.source_dtype) return &known;
-    }
-    return &schedule_.conversions.emplace_front(piece.cell_ops, piece.source_dtype);
-  }
-
-  /// The parts are sorted by destination and share `depth` loops.
+  /// Packs neighbouring clusters into groups, as many as fit a block. A cluster whose period alone
+  /// is too large is cut at its next loop. The parts are sorted by destination and share `depth`
+  /// loops.
   void divide(Parts parts, std::size_t depth) {
-    const bool splits_in_panels = depth > 0 && std::ssize(parts) > 2 * kMaxPanelParts;
-    Parts bunch;
-    std::int64_t bunch_weight = 0;
-    const auto add_bunch = [&] {
-      if (!bunch.empty()) add_together(bunch, depth);
-      bunch = {};
-      bunch_weight = 0;
+    const bool has_many_parts = depth > 0 && std::ssize(parts) > 2 * kMaxPartsPerBlock;
+    Parts packed;
+    std::int64_t packed_weight = 0;
+    const auto add_packed = [&] {
+      if (!packed.empty()) add_together(packed, depth);
+      packed = {};
+      packed_weight = 0;
     };
     while (!parts.empty()) {
       const Parts cluster = take_cluster(parts, depth);
       const std::int64_t weight = weight_of(cluster, depth);
-      const bool panel_is_full =
-          splits_in_panels && std::ssize(bunch) >= kMaxPanelParts && bunch_weight >= kMinPanelBytes;
+      const bool has_enough_parts = has_many_parts && std::ssize(packed) >= kMaxPartsPerBlock &&
+                                    packed_weight >= kMinBlockWidthBytes;
       const std::int64_t room = kBlockBytes / periods_per_source_line(cluster, depth);
-      if (bunch_weight + weight > room || panel_is_full) add_bunch();
+      if (packed_weight + weight > room || has_enough_parts) add_packed();
       if (weight <= room) {
-        bunch = {cluster.data() - bunch.size(), bunch.size() + cluster.size()};
-        bunch_weight += weight;
+        packed = {cluster.data() - packed.size(), packed.size() + cluster.size()};
+        packed_weight += weight;
         continue;
       }
-      add_bunch();
+      add_packed();
       if (cluster.size() > 1) {
         for (std::vector<Part>& set : share_next_loop(cluster, depth)) divide(set, depth + 1);
       } else if (depth == 0) {
-        loners_.push_back(std::move(cluster[0]));
+        large_parts_.push_back(std::move(cluster[0]));
       } else {
         add_together(cluster, depth);
       }
     }
-    add_bunch();
+    add_packed();
   }
 
   /// Large parts that share no line of the destination may still share those of the source, as the
-  /// outputs of a split do.
-  void add_loners() {
+  /// outputs of a split do. Such parts go in one group.
+  void add_large_parts() {
     const auto reads_first = [](const Part& a, const Part& b) {
       return std::tuple(a.from.buffer.space, a.from.buffer.index, a.src) <
              std::tuple(b.from.buffer.space, b.from.buffer.index, b.src);
@@ -170,21 +134,21 @@ class Divider {
     const auto lands_first = [](const Part& a, const Part& b) {
       return std::pair(a.to.buffer.index, a.dst) < std::pair(b.to.buffer.index, b.dst);
     };
-    const std::int64_t near = schedule_.streams ? kStreamedPeerDistance : kPeerDistance;
-    const auto are_peers = [&](const Part& a, const Part& b) {
+    const std::int64_t near = schedule_.streams ? kStreamedNearSourceBytes : kNearSourceBytes;
+    const auto read_together = [&](const Part& a, const Part& b) {
       const auto read_alike = [](const map::Loop& x, const map::Loop& y) {
         return x.count == y.count && x.src_step == y.src_step;
       };
       return a.from == b.from && !a.is_constant() && b.src - a.src < near &&
              std::equal(a.loops.begin(), a.loops.end(), b.loops.begin(), b.loops.end(), read_alike);
     };
-    if (!std::is_sorted(loners_.begin(), loners_.end(), reads_first)) {
-      std::stable_sort(loners_.begin(), loners_.end(), reads_first);
+    if (!std::is_sorted(large_parts_.begin(), large_parts_.end(), reads_first)) {
+      std::stable_sort(large_parts_.begin(), large_parts_.end(), reads_first);
     }
-    for (Parts left = loners_; !left.empty();) {
+    for (Parts left = large_parts_; !left.empty();) {
       std::size_t count = 1;
-      while (count < left.size() && std::cmp_less(count, kMaxPanelParts) &&
-             are_peers(left[count - 1], left[count])) {
+      while (count < left.size() && std::cmp_less(count, kMaxPartsPerBlock) &&
+             read_together(left[count - 1], left[count])) {
         ++count;
       }
       std::sort(left.begin(), left.begin() + count, lands_first);
@@ -193,7 +157,8 @@ class Divider {
     }
   }
 
-  /// Takes as many of the shared loops into a block as fit.
+  /// Adds one group for parts that share `depth` loops. A block takes as many of those as fit in
+  /// it.
   void add_together(Parts parts, std::size_t depth) {
     if (parts.size() == 1) depth = parts[0].loops.size();
     if (add_tiled(schedule_, program_, parts, depth)) return;
@@ -214,13 +179,15 @@ class Divider {
     add_group(schedule_, program_, parts, 0, 1);
   }
 
+  /// How large the blocks of these parts should be.
   std::int64_t block_bytes(Parts parts, std::size_t depth) const {
     if (!schedule_.streams) return revisits_lines(parts) ? kBlockBytes / 2 : kBlockBytes;
     if (are_long_rows(parts)) return kStreamedBlockBytes;
     const bool is_staged =
         depth > 0 && dense_period(parts, depth).size() == parts[0].loops[depth - 1].dst_step;
     if (!is_staged) return kBlockBytes;
-    const bool converts = std::any_of(parts.begin(), parts.end(), std::mem_fn(&Part::needs_stages));
+    const bool converts =
+        std::any_of(parts.begin(), parts.end(), std::mem_fn(&Part::needs_cell_kernels));
     const std::int64_t least = converts ? kConvertedStagedBlockBytes : kStagedBlockBytes;
     const std::int64_t bytes = std::max(std::ssize(parts) * kStagedMoveBytes, least);
     return std::min(round_up(bytes, weight_of(parts, depth)), kBlockBytes);
@@ -228,7 +195,8 @@ class Divider {
 
   const plan::Program& program_;
   Schedule schedule_;
-  std::vector<Part> loners_;
+  /// The parts that are larger than a block and interleave with no other, from all targets.
+  std::vector<Part> large_parts_;
 };
 
 }  // namespace

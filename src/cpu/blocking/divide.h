@@ -2,12 +2,14 @@
 
 #include "cpu/schedule.h"
 
+// The entry to this folder, which cuts a pass into groups and blocks.
+
 namespace restride::cpu {
 
 enum class Streaming { kIfLarge, kNever };
 
-/// Divides a pass into groups of blocks. Pieces are numbered through all its targets. Those of
-/// packed fp4 and those that sum are left out: they have executors of their own.
+/// Schedules the targets of a pass, apart from those that sum and those of packed fp4. Pieces are
+/// numbered through all targets.
 Schedule divide(const plan::Program& program, const plan::Pass& pass,
                 Streaming streaming = Streaming::kIfLarge);
 

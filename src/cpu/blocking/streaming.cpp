@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "cpu/kernels/kernels.h"
+#include "cpu/tuning.h"
 #include "runtime/machine.h"
 
 namespace restride::cpu {
 namespace {
 
-/// What the pieces read of one buffer, roughly. They often read the same lines, as a pad's do.
+/// About how much the pieces read of one buffer. Lines that several read, as a pad's do, count
+/// once.
 class Reads {
  public:
   void add(const plan::Piece& piece) {
@@ -38,8 +40,8 @@ class Reads {
 
 bool is_worth_streaming(const plan::Program& program, const plan::Pass& pass) {
   static const std::int64_t threshold = runtime::integer_setting(
-      "RESTRIDE_STREAM_BYTES", 0, runtime::last_level_cache_bytes() * 7 / 10);
-  // The last is the workspace's.
+      "RESTRIDE_STREAM_BYTES", 0, runtime::last_level_cache_bytes() * kStreamedCachePercent / 100);
+  // One for each input, and a last one for the workspace.
   std::vector<Reads> reads(program.inputs.size() + 1);
   std::int64_t bytes = 0;
   for (const plan::Target& target : pass.targets) {

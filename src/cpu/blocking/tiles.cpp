@@ -7,93 +7,83 @@
 #include <optional>
 #include <vector>
 
+#include "cpu/blocking/group_loops.h"
 #include "cpu/blocking/groups.h"
 
 namespace restride::cpu {
 namespace {
 
-/// With its source, a tile fills an L1 cache.
-constexpr std::int64_t kTileBytes = 16 << 10;
-/// A streamed tile is larger, and this much wider than tall, for longer rows. Measured
-/// on 16 MiB of float32: 70% of a copy's speed, against 40% with the smaller one.
-constexpr std::int64_t kWideTileBytes = 32 << 10;
-constexpr std::int64_t kWideTileAspect = 4;
-/// With its repeats, or with the fewest periods that fill its lines. Scratch memory bounds it.
-constexpr std::int64_t kMaxTileBytes = 64 << 10;
-/// Longer runs waste little of the lines at their ends, in whatever order they are read.
-constexpr std::int64_t kMaxTiledRunBytes = 512;
-
-/// So many, with their sources, fill an L2 cache.
-constexpr std::int64_t kMaxTilesPerRow = 16;
-
-/// How many turns of each loop make a tile of about `tile_cells` that uses whole cache lines on
-/// both sides. At most two loops are cut at anything but 1. Nothing if blocks in the order of the
-/// destination do as well.
+/// How many iterations of each loop make a tile of about `tile_cells` that uses whole cache lines
+/// on both sides, and is `aspect` times longer in the destination than in the source. Returns
+/// nothing if blocks in the order of the destination do as well.
 std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int64_t aspect) {
-  const Run run = run_of(part);
-  const std::int64_t run_bytes = run.cells * part.src_cell_bytes;
-  if (run.outer_loops < 2 || run_bytes >= kMaxTiledRunBytes) return std::nullopt;
+  const Row row = row_of(part);
+  const std::int64_t row_bytes = row.cells * part.src_cell_bytes;
+  if (row.outer_loops < 2 || row_bytes >= kMaxTiledRowBytes) return std::nullopt;
   const map::Loops& loops = part.loops;
-  const std::int64_t tile_runs = std::max<std::int64_t>(tile_cells / run.cells, 1);
+  const std::int64_t tile_rows = std::max<std::int64_t>(tile_cells / row.cells, 1);
 
-  // One side of the tile follows the source, for as long as that is nearly dense.
+  // One side of the tile takes the loops with the shortest source steps, for as long as they skip
+  // no cache line.
   Dims tile(loops.size(), 1);
-  if (run.outer_loops < loops.size()) tile.back() = run.cells;
-  Dims order(run.outer_loops);
+  if (row.outer_loops < loops.size()) tile.back() = row.cells;
+  Dims order(row.outer_loops);
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](auto a, auto b) {
     return std::abs(loops[a].src_step) < std::abs(loops[b].src_step);
   });
-  const auto side = std::max(static_cast<std::int64_t>(std::sqrt(tile_runs / aspect)),
-                             kCacheLineBytes / run_bytes);
-  std::int64_t runs = 1;
-  std::int64_t extent = run_bytes;
-  std::size_t outermost = run.outer_loops;
+  const auto side = std::max(static_cast<std::int64_t>(std::sqrt(tile_rows / aspect)),
+                             kCacheLineBytes / row_bytes);
+  std::int64_t rows = 1;
+  std::int64_t extent = row_bytes;
+  std::size_t outermost = row.outer_loops;
   for (const std::size_t i : order) {
     const std::int64_t step = std::abs(loops[i].src_step);
     if (step == 0) continue;
-    if (step >= extent + kCacheLineBytes || 2 * runs > side) break;
-    tile[i] = even_cut(loops[i].count, side / runs, step);
-    runs *= tile[i];
+    if (step >= extent + kCacheLineBytes || 2 * rows > side) break;
+    tile[i] = even_cut(loops[i].count, side / rows, step);
+    rows *= tile[i];
     extent += (tile[i] - 1) * step;
     outermost = std::min(outermost, i);
     if (tile[i] < loops[i].count) break;
   }
 
-  // What the loops inside that side would write between two visits of a line.
-  std::int64_t written_runs = 1;
+  // Without tiles, the loops inside that side would run between two reads of a cache line. If the
+  // side holds them all, or they write next to nothing, the line is still in the cache by then.
+  std::int64_t written_rows = 1;
   bool leaves_side = false;
-  for (std::size_t i = outermost + 1; i < run.outer_loops; ++i) {
-    written_runs *= loops[i].count;
+  for (std::size_t i = outermost + 1; i < row.outer_loops; ++i) {
+    written_rows *= loops[i].count;
     leaves_side |= !is_repeat(loops[i]) && tile[i] < loops[i].count;
   }
-  if (!leaves_side || written_runs * run.cells * part.dst_cell_bytes <= kCacheLineBytes) {
+  if (!leaves_side || written_rows * row.cells * part.dst_cell_bytes <= kCacheLineBytes) {
     return std::nullopt;
   }
 
-  // The other side follows the destination.
-  for (std::size_t i = run.outer_loops; i-- > 0;) {
-    const std::int64_t others = runs / tile[i];
-    tile[i] = even_cut(loops[i].count, std::max(tile[i], tile_runs / others), loops[i].dst_step);
-    runs = others * tile[i];
+  // The other side takes the innermost loops, which follow the destination.
+  for (std::size_t i = row.outer_loops; i-- > 0;) {
+    const std::int64_t others = rows / tile[i];
+    tile[i] = even_cut(loops[i].count, std::max(tile[i], tile_rows / others), loops[i].dst_step);
+    rows = others * tile[i];
     if (tile[i] < loops[i].count) break;
   }
 
-  if (runs * run.cells > kMaxTileBytes / part.cell_weight()) return std::nullopt;
+  if (rows * row.cells > kMaxTileBytes / part.cell_weight()) return std::nullopt;
 
-  // Copying a tile is cheaper than transposing it again.
-  for (std::size_t i = 0; i < run.outer_loops; ++i) {
+  // The tile takes in repeats, since copying it is cheaper than transposing it again.
+  for (std::size_t i = 0; i < row.outer_loops; ++i) {
     const std::int64_t repeated_bytes =
-        size_product(runs * run.cells * part.cell_weight(), loops[i].count);
+        size_product(rows * row.cells * part.cell_weight(), loops[i].count);
     if (!is_repeat(loops[i]) || tile[i] > 1 || repeated_bytes > kMaxTileBytes) continue;
     tile[i] = loops[i].count;
-    runs *= tile[i];
+    rows *= tile[i];
   }
   return tile;
 }
 
-/// The loop in which tiles follow each other. It is the source's, unless a whole row of tiles in
-/// the destination stays in the L2 cache, or their stores would evict each other.
+/// The loop along which one tile follows another. That is the source's order, which the hardware
+/// prefetches. It is the destination's if a whole row of tiles there stays in the L2 cache, or if
+/// the stores of successive tiles would evict each other.
 std::size_t fastest_loop(const Part& part, const Dims& tile, bool streams) {
   std::size_t innermost = 0;
   std::optional<std::size_t> nearest;
@@ -106,13 +96,15 @@ std::size_t fastest_loop(const Part& part, const Dims& tile, bool streams) {
       nearest = i;
     }
   }
-  if (!nearest || (!streams && part.loops[innermost].count <= kMaxTilesPerRow * tile[innermost]))
+  if (!nearest || (!streams && part.loops[innermost].count <= kTilesInL2Cache * tile[innermost])) {
     return innermost;
+  }
   return aliases(part.loops[*nearest].dst_step) && !streams ? innermost : *nearest;
 }
 
-/// The tile is of the loops that the parts share. The group cuts the fastest. What another leaves
-/// over becomes a group of its own.
+/// Adds the groups for a tile of the loops that the parts share. A group may have a shorter last
+/// block only in its innermost loop, `fastest`. So what the tile leaves over of any other loop
+/// becomes a group of its own.
 void add_tiles(Schedule& schedule, const plan::Program& program, Parts parts, const Dims& tile,
                std::size_t fastest) {
   for (std::size_t i = 0; i < tile.size(); ++i) {
@@ -129,9 +121,10 @@ void add_tiles(Schedule& schedule, const plan::Program& program, Parts parts, co
     for (std::size_t i = 0; i < tile.size(); ++i) {
       if (i == fastest) continue;
       const map::Loop& loop = part.loops[i];
-      const std::int64_t turns = std::min(tile[i], loop.count);
-      loops.push_back({loop.count / turns, turns * loop.dst_step, turns * loop.src_step});
-      own.push_back({turns, loop.dst_step, loop.src_step});
+      const std::int64_t iterations = std::min(tile[i], loop.count);
+      loops.push_back(
+          {loop.count / iterations, iterations * loop.dst_step, iterations * loop.src_step});
+      own.push_back({iterations, loop.dst_step, loop.src_step});
     }
     loops.push_back(part.loops[fastest]);
     for (const map::Loop& loop : own) loops.push_back(loop);
@@ -141,11 +134,11 @@ void add_tiles(Schedule& schedule, const plan::Program& program, Parts parts, co
             std::min(tile[fastest], parts[0].loops[tile.size() - 1].count));
 }
 
-/// The largest of the parts, with a whole period for each of its cells.
+/// A stand-in for all of the parts: the largest, with one whole period as each of its cells.
 Part with_periods_as_cells(Parts parts, std::size_t depth) {
   Part part = largest(parts, depth);
   if (depth == part.loops.size() && parts.size() == 1) return part;
-  if (depth < part.loops.size()) part.src_cell_bytes *= run_of(part).cells;
+  if (depth < part.loops.size()) part.src_cell_bytes *= row_of(part).cells;
   part.dst_cell_bytes = weight_of(parts, depth);
   part.conversion = nullptr;
   part.loops.resize(depth);
@@ -176,8 +169,10 @@ bool has_short_periods(Part& part) {
 bool add_tiled(Schedule& schedule, const plan::Program& program, Parts parts, std::size_t depth) {
   if (depth < 2 || weight_of(parts, 0) <= kTileBytes) return false;
   const Part whole = with_periods_as_cells(parts, depth);
-  const std::int64_t cells = (schedule.streams ? kWideTileBytes : kTileBytes) / whole.cell_weight();
-  const std::optional<Dims> tile = tile_of(whole, cells, schedule.streams ? kWideTileAspect : 1);
+  const std::int64_t cells =
+      (schedule.streams ? kStreamedTileBytes : kTileBytes) / whole.cell_weight();
+  const std::optional<Dims> tile =
+      tile_of(whole, cells, schedule.streams ? kStreamedTileAspect : 1);
   if (tile) {
     add_tiles(schedule, program, parts, *tile, fastest_loop(whole, *tile, schedule.streams));
   }

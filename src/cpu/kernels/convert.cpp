@@ -184,108 +184,112 @@ uint8_t magnitude_of_fnuz(uint8_t code) { return (code & 0x7f) == 0 ? code : cod
 
 /// An integer's bits are the same whether the result is signed or not.
 template <class From>
-Kernel cast_from_integer(Cell to) {
+Kernel cast_from_integer(CellType to) {
   switch (to) {
-    case Cell::kBool: return convert<From, truth<From, uint8_t>>;
-    case Cell::kInt8:
-    case Cell::kUInt8: return convert<From, plain_cast<From, uint8_t>>;
-    case Cell::kInt16:
-    case Cell::kUInt16: return convert<From, plain_cast<From, uint16_t>>;
-    case Cell::kInt32:
-    case Cell::kUInt32: return convert<From, plain_cast<From, uint32_t>>;
-    case Cell::kInt64:
-    case Cell::kUInt64: return convert<From, plain_cast<From, uint64_t>>;
-    case Cell::kFloat32: return convert<From, plain_cast<From, float>>;
-    case Cell::kFloat64: return convert<From, plain_cast<From, double>>;
+    case CellType::kBool: return convert<From, truth<From, uint8_t>>;
+    case CellType::kInt8:
+    case CellType::kUInt8: return convert<From, plain_cast<From, uint8_t>>;
+    case CellType::kInt16:
+    case CellType::kUInt16: return convert<From, plain_cast<From, uint16_t>>;
+    case CellType::kInt32:
+    case CellType::kUInt32: return convert<From, plain_cast<From, uint32_t>>;
+    case CellType::kInt64:
+    case CellType::kUInt64: return convert<From, plain_cast<From, uint64_t>>;
+    case CellType::kFloat32: return convert<From, plain_cast<From, float>>;
+    case CellType::kFloat64: return convert<From, plain_cast<From, double>>;
     default: return nullptr;
   }
 }
 
 template <class From>
-Kernel cast_from_float(Cell to) {
+Kernel cast_from_float(CellType to) {
   switch (to) {
-    case Cell::kBool: return convert<From, truth<From, uint8_t>>;
-    case Cell::kInt8: return convert<From, saturating_cast<From, int8_t>>;
-    case Cell::kInt16: return convert<From, saturating_cast<From, int16_t>>;
-    case Cell::kInt32: return convert<From, saturating_cast<From, int32_t>>;
-    case Cell::kInt64: return convert<From, saturating_cast<From, int64_t>>;
-    case Cell::kUInt8: return convert<From, saturating_cast<From, uint8_t>>;
-    case Cell::kUInt16: return convert<From, saturating_cast<From, uint16_t>>;
-    case Cell::kUInt32: return convert<From, saturating_cast<From, uint32_t>>;
-    case Cell::kUInt64: return convert<From, saturating_cast<From, uint64_t>>;
+    case CellType::kBool: return convert<From, truth<From, uint8_t>>;
+    case CellType::kInt8: return convert<From, saturating_cast<From, int8_t>>;
+    case CellType::kInt16: return convert<From, saturating_cast<From, int16_t>>;
+    case CellType::kInt32: return convert<From, saturating_cast<From, int32_t>>;
+    case CellType::kInt64: return convert<From, saturating_cast<From, int64_t>>;
+    case CellType::kUInt8: return convert<From, saturating_cast<From, uint8_t>>;
+    case CellType::kUInt16: return convert<From, saturating_cast<From, uint16_t>>;
+    case CellType::kUInt32: return convert<From, saturating_cast<From, uint32_t>>;
+    case CellType::kUInt64: return convert<From, saturating_cast<From, uint64_t>>;
     default: return nullptr;
   }
 }
 
-Kernel cast_from_float32(Cell to) {
+Kernel cast_from_float32(CellType to) {
   switch (to) {
-    case Cell::kFloat8: return narrow_to_float8;
-    case Cell::kFloat16: return convert_halves<uint32_t, narrow_to_halves, narrow_to_half>;
-    case Cell::kBFloat16: return convert<uint32_t, narrow_to_bfloat>;
-    case Cell::kFloat64: return convert<float, plain_cast<float, double>>;
+    case CellType::kFloat8: return narrow_to_float8;
+    case CellType::kFloat16: return convert_halves<uint32_t, narrow_to_halves, narrow_to_half>;
+    case CellType::kBFloat16: return convert<uint32_t, narrow_to_bfloat>;
+    case CellType::kFloat64: return convert<float, plain_cast<float, double>>;
     default: return cast_from_float<float>(to);
   }
 }
 
-Kernel cast_from_float64(Cell to) {
+Kernel cast_from_float64(CellType to) {
   switch (to) {
-    case Cell::kFloat32: return convert<double, plain_cast<double, float>>;
-    case Cell::kFloat32InTransit: return convert<uint64_t, narrow_in_transit>;
-    case Cell::kComplex128: return convert<uint64_t, to_complex>;
+    case CellType::kFloat32: return convert<double, plain_cast<double, float>>;
+    case CellType::kFloat32InTransit: return convert<uint64_t, narrow_in_transit>;
+    case CellType::kComplex128: return convert<uint64_t, to_complex>;
     default: return cast_from_float<double>(to);
   }
 }
 
 }  // namespace
 
-Kernel cast_kernel(Cell from, Cell to) {
-  const auto only = [to](Cell wanted, Kernel kernel) { return to == wanted ? kernel : nullptr; };
+Kernel cast_kernel(CellType from, CellType to) {
+  const auto only = [to](CellType wanted, Kernel kernel) {
+    return to == wanted ? kernel : nullptr;
+  };
   switch (from) {
-    case Cell::kBool:
-      return to == Cell::kFloat32 ? convert<uint8_t, truth<uint8_t, float>>
-                                  : only(Cell::kUInt8, cast_from_integer<uint8_t>(Cell::kBool));
-    case Cell::kInt8: return cast_from_integer<int8_t>(to);
-    case Cell::kInt16: return cast_from_integer<int16_t>(to);
-    case Cell::kInt32: return cast_from_integer<int32_t>(to);
-    case Cell::kInt64: return cast_from_integer<int64_t>(to);
-    case Cell::kUInt8: return cast_from_integer<uint8_t>(to);
-    case Cell::kUInt16: return cast_from_integer<uint16_t>(to);
-    case Cell::kUInt32: return cast_from_integer<uint32_t>(to);
-    case Cell::kUInt64: return cast_from_integer<uint64_t>(to);
-    case Cell::kFloat32: return cast_from_float32(to);
-    case Cell::kFloat64: return cast_from_float64(to);
-    case Cell::kFloat8: return only(Cell::kFloat32, widen_float8);
-    case Cell::kFloat16:
-      return only(Cell::kFloat32, convert_halves<uint16_t, widen_halves, widen_half>);
-    case Cell::kBFloat16: return only(Cell::kFloat32, convert<uint16_t, widen_bfloat>);
-    case Cell::kComplex128: return only(Cell::kFloat64, convert<ComplexBits, real_part>);
-    case Cell::kFloat32InTransit: return only(Cell::kFloat64, convert<uint32_t, widen_in_transit>);
+    case CellType::kBool:
+      return to == CellType::kFloat32
+                 ? convert<uint8_t, truth<uint8_t, float>>
+                 : only(CellType::kUInt8, cast_from_integer<uint8_t>(CellType::kBool));
+    case CellType::kInt8: return cast_from_integer<int8_t>(to);
+    case CellType::kInt16: return cast_from_integer<int16_t>(to);
+    case CellType::kInt32: return cast_from_integer<int32_t>(to);
+    case CellType::kInt64: return cast_from_integer<int64_t>(to);
+    case CellType::kUInt8: return cast_from_integer<uint8_t>(to);
+    case CellType::kUInt16: return cast_from_integer<uint16_t>(to);
+    case CellType::kUInt32: return cast_from_integer<uint32_t>(to);
+    case CellType::kUInt64: return cast_from_integer<uint64_t>(to);
+    case CellType::kFloat32: return cast_from_float32(to);
+    case CellType::kFloat64: return cast_from_float64(to);
+    case CellType::kFloat8: return only(CellType::kFloat32, widen_float8);
+    case CellType::kFloat16:
+      return only(CellType::kFloat32, convert_halves<uint16_t, widen_halves, widen_half>);
+    case CellType::kBFloat16: return only(CellType::kFloat32, convert<uint16_t, widen_bfloat>);
+    case CellType::kComplex128: return only(CellType::kFloat64, convert<ComplexBits, real_part>);
+    case CellType::kFloat32InTransit:
+      return only(CellType::kFloat64, convert<uint32_t, widen_in_transit>);
   }
   return nullptr;
 }
 
-Kernel negate_kernel(Cell cell) {
+Kernel negate_kernel(CellType cell) {
   switch (cell) {
-    case Cell::kInt8:
-    case Cell::kUInt8: return convert<uint8_t, negated<uint8_t>>;
-    case Cell::kInt16:
-    case Cell::kUInt16: return convert<uint16_t, negated<uint16_t>>;
-    case Cell::kInt32:
-    case Cell::kUInt32: return convert<uint32_t, negated<uint32_t>>;
-    case Cell::kInt64:
-    case Cell::kUInt64: return convert<uint64_t, negated<uint64_t>>;
-    case Cell::kFloat8: return convert<uint8_t, negated_fnuz>;
+    case CellType::kInt8:
+    case CellType::kUInt8: return convert<uint8_t, negated<uint8_t>>;
+    case CellType::kInt16:
+    case CellType::kUInt16: return convert<uint16_t, negated<uint16_t>>;
+    case CellType::kInt32:
+    case CellType::kUInt32: return convert<uint32_t, negated<uint32_t>>;
+    case CellType::kInt64:
+    case CellType::kUInt64: return convert<uint64_t, negated<uint64_t>>;
+    case CellType::kFloat8: return convert<uint8_t, negated_fnuz>;
     default: return nullptr;
   }
 }
 
-Kernel absolute_kernel(Cell cell) {
+Kernel absolute_kernel(CellType cell) {
   switch (cell) {
-    case Cell::kInt8: return convert<int8_t, magnitude_of<int8_t, uint8_t>>;
-    case Cell::kInt16: return convert<int16_t, magnitude_of<int16_t, uint16_t>>;
-    case Cell::kInt32: return convert<int32_t, magnitude_of<int32_t, uint32_t>>;
-    case Cell::kInt64: return convert<int64_t, magnitude_of<int64_t, uint64_t>>;
-    case Cell::kFloat8: return convert<uint8_t, magnitude_of_fnuz>;
+    case CellType::kInt8: return convert<int8_t, magnitude_of<int8_t, uint8_t>>;
+    case CellType::kInt16: return convert<int16_t, magnitude_of<int16_t, uint16_t>>;
+    case CellType::kInt32: return convert<int32_t, magnitude_of<int32_t, uint32_t>>;
+    case CellType::kInt64: return convert<int64_t, magnitude_of<int64_t, uint64_t>>;
+    case CellType::kFloat8: return convert<uint8_t, magnitude_of_fnuz>;
     default: return nullptr;
   }
 }

@@ -17,19 +17,19 @@ void fill(char* dst, const char* src, const Box& box, const void* parameters);
 ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, Finish finish);
 ShuffleKernel zip_kernel(int side, bool masked);
 Kernel unzip_kernel(int side);
-Kernel transpose_kernel(std::int64_t row_bytes, TileOrder order);
-Kernel cast_kernel(Cell from, Cell to);
-Kernel negate_kernel(Cell cell);
-Kernel absolute_kernel(Cell cell);
-Kernel sum_kernel(Cell from, Cell total, SumMode mode);
+Kernel transpose_kernel(std::int64_t cell_bytes, SquareOrder order);
+Kernel cast_kernel(CellType from, CellType to);
+Kernel negate_kernel(CellType cell);
+Kernel absolute_kernel(CellType cell);
+Kernel sum_kernel(CellType from, CellType total, SumMode mode);
 
 /// Calls `move_row(dst, src)` for each row of the box.
 template <class MoveRow>
 [[gnu::always_inline]] inline void for_each_row(char* dst, const char* src, const Box& box,
                                                 MoveRow move_row) {
   // Copies, since a store through char* could change the box for all the compiler knows.
-  const Stride planes = box.planes;
-  const Stride rows = box.rows;
+  const BoxLoop planes = box.planes;
+  const BoxLoop rows = box.rows;
   for (std::int64_t plane = 0; plane < planes.count; ++plane) {
     char* row_dst = dst + plane * planes.dst_step;
     const char* row_src = src + plane * planes.src_step;

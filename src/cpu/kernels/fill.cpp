@@ -6,30 +6,30 @@ namespace {
 /// A pattern that is not held in a register is doubled up to this size, and then copied.
 constexpr std::int64_t kPatternBytes = 1024;
 
-template <int kUnitBytes>
+template <int kCellBytes>
 Vector splat(const char* src) {
-  if constexpr (kUnitBytes == kLaneBytes) {
+  if constexpr (kCellBytes == kLaneBytes) {
     return load_broadcast(src);
   } else {
-    using Units = typename VectorOf<Chunk<kUnitBytes>, kVectorBytes>::Type;
-    return Vector(Units{} + load<Chunk<kUnitBytes>>(src));
+    using Cells = typename VectorOf<Chunk<kCellBytes>, kVectorBytes>::Type;
+    return Vector(Cells{} + load<Chunk<kCellBytes>>(src));
   }
 }
 
-/// Rows of at least one chunk of `kBytes`, and if that is less than a vector, of less than two.
-template <int kUnitBytes, int kBytes = kVectorBytes>
+/// Fills rows with chunks of `kBytes`, or of the largest power of two below that which fits a row.
+template <int kCellBytes, int kBytes = kVectorBytes>
 void fill_from_register(char* dst, const char* src, const Box& box) {
-  const std::int64_t bytes = box.row.count * kUnitBytes;
-  if constexpr (kBytes > kUnitBytes) {
-    if (bytes < kBytes) return fill_from_register<kUnitBytes, kBytes / 2>(dst, src, box);
+  const std::int64_t bytes = box.row.count * kCellBytes;
+  if constexpr (kBytes > kCellBytes) {
+    if (bytes < kBytes) return fill_from_register<kCellBytes, kBytes / 2>(dst, src, box);
   }
   for_each_row(dst, src, box, [=](char* to, const char* from) {
-    const Vector pattern = splat<kUnitBytes>(from);
+    const Vector pattern = splat<kCellBytes>(from);
     const auto chunk = load<Chunk<kBytes>>(&pattern);
     store(to, chunk);
     if constexpr (kBytes == kVectorBytes) {
-      // As near to aligned as whole units allow.
-      std::int64_t done = (bytes_to_boundary(to + 1, kBytes) + 1) / kUnitBytes * kUnitBytes;
+      // As near to aligned as whole cells allow.
+      std::int64_t done = (bytes_to_boundary(to + 1, kBytes) + 1) / kCellBytes * kCellBytes;
 #pragma GCC unroll 2
       for (; done + kBytes < bytes; done += kBytes) store(to + done, chunk);
     }
@@ -38,12 +38,12 @@ void fill_from_register(char* dst, const char* src, const Box& box) {
 }
 
 void fill_by_doubling(char* dst, const char* src, const Box& box) {
-  const std::int64_t unit = box.row.dst_step;
-  const std::int64_t bytes = box.row.count * unit;
+  const std::int64_t cell_bytes = box.row.dst_step;
+  const std::int64_t bytes = box.row.count * cell_bytes;
   for_each_row(dst, src, box, [=](char* to, const char* from) {
-    __builtin_memcpy(to, from, unit);
-    std::int64_t pattern = unit;
-    for (std::int64_t done = unit; done < bytes;) {
+    __builtin_memcpy(to, from, cell_bytes);
+    std::int64_t pattern = cell_bytes;
+    for (std::int64_t done = cell_bytes; done < bytes;) {
       const std::int64_t more = least(pattern, bytes - done);
       __builtin_memcpy(to + done, to, more);
       done += more;

@@ -3,24 +3,25 @@
 #include <cstdint>
 
 // What the kernels take, and the table through which one ISA's kernels are found. Kernels know only
-// bytes, steps and counts. None reads outside its source's extent or writes another byte than it
-// is told to.
+// bytes, steps and counts. None reads outside its source's extent or writes another byte than it is
+// told to.
 //
 // The files of this folder are compiled once per ISA. They must call no inline function from
-// outside their ISA's namespace, or the linker may hand their copy of it to baseline code. So
-// there are only plain structs here.
+// outside their ISA's namespace, or the linker may hand their copy of it to baseline code. So there
+// are only plain structs here.
 
 namespace restride::cpu {
 
 inline constexpr std::int64_t kCacheLineBytes = 64;
 
-/// A byte lookup stays within a lane of this size.
+/// A vector is made of *lanes* of this size. A byte lookup cannot move a byte to another lane.
 inline constexpr int kLaneBytes = 16;
 
-/// The index for which it gives zero.
+/// The index for which a lookup gives zero.
 inline constexpr unsigned char kNoByte = 0x80;
 
-struct Stride {
+/// One loop of a kernel. Its steps are in bytes.
+struct BoxLoop {
   std::int64_t count;
   std::int64_t dst_step;
   std::int64_t src_step;
@@ -28,9 +29,9 @@ struct Stride {
 
 /// Three nested loops. The innermost, a row, is dense in the destination.
 struct Box {
-  Stride planes;
-  Stride rows;
-  Stride row;
+  BoxLoop planes;
+  BoxLoop rows;
+  BoxLoop row;
   /// If not 0, a kernel may prefetch the same box this much further on in the source.
   std::int64_t next_src = 0;
 };
@@ -48,9 +49,13 @@ enum class RowsVariant {
   kMasked,  ///< Takes Masks. The source may be the destination.
 };
 
-/// A shuffle builds each vector of its output from 16-byte windows of its sources. The table holds
-/// one period: `rows` rows, which take `vectors` vectors, of which the last ends where the period
-/// does. Each vector has one window per slot, and a slot always reads the same source.
+/// A shuffle builds each vector of its output from *windows*: loads of 16 bytes from its sources,
+/// whose bytes a lookup puts in their places. The table describes one *round*, which writes some
+/// whole periods as a few vectors. The last of those moves back, to end where the round does.
+///
+/// Each vector is made of the same number of windows, one for each *slot*, and a slot always reads
+/// the same source. For example, interleaving two arrays of bytes takes two slots. With vectors of
+/// 32 bytes a round is one vector, which holds 16 periods of 2 bytes.
 struct ShuffleTable {
   static constexpr int kMaxVectors = 16;
   static constexpr int kMaxSlots = 16;
@@ -59,8 +64,10 @@ struct ShuffleTable {
   static constexpr int kMaxSlotsInRegisters = 4;
 
   struct Window {
-    /// For each byte of the vector, its place in its lane's window, or kNoByte if another has it.
+    /// For each byte of the vector, its index in the window, or kNoByte if another slot supplies
+    /// it.
     unsigned char indexes[32];
+    /// Where the window of each lane starts, from the slot's source.
     std::int64_t lane_offsets[2];
   };
 
@@ -69,10 +76,11 @@ struct ShuffleTable {
     unsigned char flip[32];
   };
 
-  std::int64_t rows;
+  /// What a round writes.
+  std::int64_t periods;
   std::int64_t bytes;
-  /// From one row of the destination to the next. Only a period of one row may leave a gap.
-  std::int64_t row_step;
+  /// From one period to the next in the destination. Only a round of one period may leave a gap.
+  std::int64_t period_step;
   int vectors;
   int slots;
   const Window* windows;     ///< [vectors][slots]
@@ -82,7 +90,7 @@ struct ShuffleTable {
 struct ShuffleSource {
   const char* data;
   std::int64_t plane_step;
-  std::int64_t row_step;
+  std::int64_t period_step;
 };
 
 /// What a shuffle does to each vector before it stores it.
@@ -92,16 +100,18 @@ enum class Finish {
   kToFloat,  ///< Its 32-bit integers become floats.
 };
 
-/// `rows` is at least the table's. `sources` has an entry per slot.
+/// Writes `periods` periods in each plane, which must be a round or more. `sources` has an entry
+/// for each slot.
 using ShuffleKernel = void (*)(char* dst, std::int64_t planes, std::int64_t dst_plane_step,
-                               std::int64_t rows, const ShuffleSource* sources,
+                               std::int64_t periods, const ShuffleSource* sources,
                                const ShuffleTable& table);
 
-/// A shuffle does as well with fewer columns.
+/// With fewer columns, a shuffle is as fast as a zip.
 inline constexpr int kMinZipSide = 4;
 
-/// An unzip reads its records through 16-byte windows, and a lookup sorts each window by column.
-/// The windows of a square's two halves face each other, so that none reads past the records.
+/// An unzip reads its records through windows, and a lookup sorts each window by column. A window
+/// may be wider than its records. So the first half of a square's windows start at their records
+/// and the second half end at theirs, and none reads outside the records of the square.
 struct UnzipTable {
   unsigned char indexes[2][kLaneBytes];
   std::int64_t offsets[2];
@@ -110,7 +120,7 @@ struct UnzipTable {
 };
 
 /// The types that conversion kernels tell apart.
-enum class Cell {
+enum class CellType {
   kBool,
   kInt8,
   kInt16,
@@ -156,11 +166,11 @@ struct SumParameters {
   const char* signs;
 };
 
-/// Whose cache lines a transpose finishes first. It comes back to the other side's.
-enum class TileOrder {
+/// The order in which a transpose takes its squares: along the rows of one side or the other.
+enum class SquareOrder {
   kSourceRows,
   kDestinationRows,
-  kNarrowDestinationRows,  ///< For those that are shorter than a vector.
+  kNarrowDestinationRows,  ///< For rows of the destination that are shorter than a vector.
 };
 
 struct KernelTable {
@@ -177,30 +187,30 @@ struct KernelTable {
   /// kToFloat gives null unless the table is small.
   ShuffleKernel (*shuffle)(int vectors, int slots, bool broadcast, Finish finish);
 
-  /// Null with `shuffle`. Its `side` slots, a power of two, are dense columns, and a period takes
-  /// a vector of each. Window 0 and the masks turn each transposed lane into whole rows. Windows 1
-  /// and 2 make the period's last 16 bytes from the last two lanes. Where rows do not fill a lane,
-  /// some bytes of the period briefly hold junk.
+  /// Null if `shuffle` is. Its `side` slots, a power of two, are dense columns, and a round takes a
+  /// vector of each and transposes them. Window 0 and the masks then turn each lane into whole
+  /// periods. Windows 1 and 2 make the round's last 16 bytes from the last two lanes. If periods do
+  /// not fill a lane, some bytes of the round briefly hold junk.
   ShuffleKernel (*zip)(int side, bool masked);
-  /// Null with `shuffle`. Takes an UnzipTable, and a box whose `planes` are 2 to `side` columns and
-  /// whose `rows` are the records, which cover a vector or more of each column.
+  /// Null if `shuffle` is. Takes an UnzipTable, and a box whose `planes` are 2 to `side` columns
+  /// and whose `rows` are the records, which cover a vector or more of each column.
   Kernel (*unzip)(int side);
 
-  /// For a box whose `planes` step through the source row by row, and whose `rows` step so through
-  /// the destination. Each covers 16 bytes or more, and one of them a vector. `row_bytes` is 1, 2,
-  /// 4, 8 or 16.
-  Kernel (*transpose)(std::int64_t row_bytes, TileOrder order);
+  /// For cells of 1, 2, 4, 8 or 16 bytes, and a box whose `planes` are dense in the source and
+  /// whose `rows` are dense in the destination. Each of the two covers a lane or more, and one a
+  /// vector.
+  Kernel (*transpose)(std::int64_t cell_bytes, SquareOrder order);
 
   /// These take rows that are dense on both sides, and may work in place. Null if there is none.
-  Kernel (*cast)(Cell from, Cell to);
-  Kernel (*negate)(Cell cell);
-  Kernel (*absolute)(Cell cell);
+  Kernel (*cast)(CellType from, CellType to);
+  Kernel (*negate)(CellType cell);
+  Kernel (*absolute)(CellType cell);
 
   /// Takes SumParameters, and a box with any steps. Null if there is none.
-  Kernel (*sum)(Cell from, Cell total, SumMode mode);
+  Kernel (*sum)(CellType from, CellType total, SumMode mode);
 
-  /// Streams whole lines from a buffer to `dst`, and meanwhile prefetches `upcoming_lines`, which
-  /// are as many or more, from `upcoming`, if that is not null.
+  /// Streams whole lines from a buffer to `dst`. Unless `upcoming` is null, it meanwhile prefetches
+  /// `upcoming_lines` from there, which must not be fewer.
   void (*stream_lines)(char* dst, const char* buffer, std::int64_t lines, const char* upcoming,
                        std::int64_t upcoming_lines);
   /// Must follow streaming stores before another thread may read them.

@@ -1,19 +1,17 @@
 #include "cpu/kernels/families.h"
+#include "cpu/tuning.h"
 
-// Rows that are dense on both sides. A row is a fixed number of moves, of which the last overlaps
-// the one before it, so no row branches on its length. The overlapping move is loaded first, which
+// Rows that are dense on both sides. A row is a fixed number of chunks, of which the last overlaps
+// the one before it, so no row branches on its length. The overlapping chunk is loaded first, which
 // lets the masked kernels work in place.
 
 namespace restride::cpu::RESTRIDE_ISA {
 namespace {
 
-constexpr int kMaxUnrolledMoves = 8;
+constexpr int kMaxUnrolledChunks = 8;
 constexpr int kVectorsPerLine = kCacheLineBytes / kVectorBytes;
 
-/// How far ahead of its loads a streaming loop prefetches.
-constexpr std::int64_t kStreamPrefetchBytes = 1024;
-
-/// What is done to a chunk of `kBytes` that starts `phase` bytes into a row.
+/// This and Masked read a chunk of `kBytes` that starts `phase` bytes into a row.
 template <int kBytes>
 struct Unchanged {
   Unchanged(const void* /*parameters*/, std::int64_t /*phase*/) {}
@@ -33,40 +31,40 @@ struct Masked {
   Chunk<kBytes> flip;
 };
 
-/// Rows of more than `kMoves - 1` and at most `kMoves` chunks. Cells with masks are no wider than
+/// Rows of more than `kChunks - 1` and at most `kChunks` chunks. Cells with masks are no wider than
 /// the chunks, so each chunk starts at a cell.
-template <template <int> class Read, int kBytes, int kMoves>
+template <template <int> class Read, int kBytes, int kChunks>
 [[gnu::always_inline]] inline void move_row(char* dst, const char* src, std::int64_t bytes,
                                             Read<kBytes> read) {
-  const std::int64_t last_offset = kMoves == 1 ? 0 : bytes - kBytes;
+  const std::int64_t last_offset = kChunks == 1 ? 0 : bytes - kBytes;
   const Chunk<kBytes> last = read(src + last_offset);
 #pragma GCC unroll 8
-  for (int i = 0; i < kMoves - 1; ++i) store(dst + i * kBytes, read(src + i * kBytes));
+  for (int i = 0; i < kChunks - 1; ++i) store(dst + i * kBytes, read(src + i * kBytes));
   store(dst + last_offset, last);
 }
 
-template <template <int> class Read, int kBytes, int kMoves>
+template <template <int> class Read, int kBytes, int kChunks>
 void short_rows(char* dst, const char* src, const Box& box, const void* parameters) {
   const Read<kBytes> read(parameters, 0);
   const std::int64_t bytes = box.row.count * box.row.dst_step;
-  const Stride planes = box.planes;
-  const Stride rows = box.rows;
-  // Without unrolling, the loop would cost more than a row of one or two moves does.
-  constexpr int kRowsPerTurn = kMoves <= 2 ? 4 : 1;
+  const BoxLoop planes = box.planes;
+  const BoxLoop rows = box.rows;
+  // Without unrolling, the loop would cost more than a row of one or two chunks does.
+  constexpr int kUnrolledRows = kChunks <= 2 ? 4 : 1;
   for (std::int64_t plane = 0; plane < planes.count; ++plane) {
     char* to = dst + plane * planes.dst_step;
     const char* from = src + plane * planes.src_step;
     std::int64_t row = 0;
-    for (; row + kRowsPerTurn <= rows.count; row += kRowsPerTurn) {
+    for (; row + kUnrolledRows <= rows.count; row += kUnrolledRows) {
 #pragma GCC unroll 4
-      for (int i = 0; i < kRowsPerTurn; ++i) {
-        move_row<Read, kBytes, kMoves>(to + (row + i) * rows.dst_step,
-                                       from + (row + i) * rows.src_step, bytes, read);
+      for (int i = 0; i < kUnrolledRows; ++i) {
+        move_row<Read, kBytes, kChunks>(to + (row + i) * rows.dst_step,
+                                        from + (row + i) * rows.src_step, bytes, read);
       }
     }
-    for (; kRowsPerTurn > 1 && row < rows.count; ++row) {
-      move_row<Read, kBytes, kMoves>(to + row * rows.dst_step, from + row * rows.src_step, bytes,
-                                     read);
+    for (; kUnrolledRows > 1 && row < rows.count; ++row) {
+      move_row<Read, kBytes, kChunks>(to + row * rows.dst_step, from + row * rows.src_step, bytes,
+                                      read);
     }
   }
 }
@@ -136,12 +134,13 @@ template <template <int> class Read>
 void streamed_rows(char* dst, const char* src, const Box& box, const void* parameters) {
   const std::int64_t bytes = box.row.count * box.row.dst_step;
   // Near the end of a row, the lines to prefetch are those of the next.
-  const std::int64_t ahead = least(kStreamPrefetchBytes, bytes);
+  const std::int64_t ahead = least(kStreamedPrefetchBytes, bytes);
   const std::int64_t gap = box.rows.count > 1 ? box.rows.src_step - bytes : 0;
-  const std::int64_t later = box.rows.dst_step * (kStreamPrefetchBytes / bytes + 2);
+  const std::int64_t later = box.rows.dst_step * (kStreamedPrefetchBytes / bytes + 2);
   for_each_row(dst, src, box, [=](char* to, const char* from) {
     std::int64_t done = least(bytes_to_boundary(to, kCacheLineBytes), bytes);
-    // A store that waits for its line holds up the streamed ones behind it.
+    // The partial lines at a row's ends take ordinary stores. One that waits for its line would
+    // hold up the streamed stores behind it, so those lines are prefetched for a later row.
     if ((bytes_to_boundary(to, kCacheLineBytes) - later) % kCacheLineBytes != 0) {
       prefetch(to, later);
     }
@@ -161,13 +160,13 @@ void streamed_rows(char* dst, const char* src, const Box& box, const void* param
   });
 }
 
-template <template <int> class Read, int kBytes = 1, int kMoves = 1>
+template <template <int> class Read, int kBytes = 1, int kChunks = 1>
 Kernel rows_kernel_for(std::int64_t row_bytes) {
-  if constexpr (kMoves > kMaxUnrolledMoves) {
+  if constexpr (kChunks > kMaxUnrolledChunks) {
     return long_rows<Read>;
   } else if constexpr (kBytes == kVectorBytes) {
-    if (row_bytes <= kBytes * kMoves) return short_rows<Read, kBytes, kMoves>;
-    return rows_kernel_for<Read, kBytes, kMoves + 1>(row_bytes);
+    if (row_bytes <= kBytes * kChunks) return short_rows<Read, kBytes, kChunks>;
+    return rows_kernel_for<Read, kBytes, kChunks + 1>(row_bytes);
   } else {
     if (row_bytes == kBytes) return short_rows<Read, kBytes, 1>;
     if constexpr (kBytes > 1) {

@@ -1,6 +1,6 @@
 #include "cpu/kernels/families.h"
 
-// Narrow rows: interleaving, deinterleaving, reversing and dropping cells. The output is written
+// Short periods: interleaving, deinterleaving, reversing and dropping cells. The output is written
 // once, in order and in whole vectors. Kernels are specialised on counts, never on shapes.
 
 namespace restride::cpu::RESTRIDE_ISA {
@@ -13,33 +13,34 @@ constexpr int kMaxUnrolledSlots = 8;
 constexpr int kAny = 0;
 
 template <bool kBroadcast>
-[[gnu::always_inline]] inline Vector read_window(const char* row, const std::int64_t* lane_offsets,
+[[gnu::always_inline]] inline Vector read_window(const char* from, const std::int64_t* lane_offsets,
                                                  Vector indexes) {
-  return look_up(kBroadcast ? load_broadcast(row + lane_offsets[0])
-                            : load_lanes(row + lane_offsets[0], row + lane_offsets[1]),
+  return look_up(kBroadcast ? load_broadcast(from + lane_offsets[0])
+                            : load_lanes(from + lane_offsets[0], from + lane_offsets[1]),
                  indexes);
 }
 
-/// Writes each period of each plane from `read_vector(sources, vector)`. The last vector of a
-/// period and the last period of a plane step back to fit. If `kReadsFirst`, those are read before
-/// what they overlap is written, so that masks may work in place.
+/// Writes each round of each plane from `read_vector(sources, vector)`. The last vector of a round
+/// and the last round of a plane move back to fit. If `kReadsFirst`, those are read before what
+/// they overlap is written, so that masks may work in place.
 template <int kVectors, int kSlots, bool kReadsFirst, class ReadVector>
 [[gnu::always_inline]] inline void write_planes(char* dst, std::int64_t planes,
-                                                std::int64_t dst_plane_step, std::int64_t rows,
+                                                std::int64_t dst_plane_step, std::int64_t periods,
                                                 const ShuffleSource* sources,
                                                 const ShuffleTable& table, ReadVector read_vector) {
   constexpr int kSlotCapacity = kSlots == kAny ? ShuffleTable::kMaxSlots : kSlots;
   const int slots = kSlots == kAny ? table.slots : kSlots;
   const int last_vector = (kVectors == kAny ? table.vectors : kVectors) - 1;
   const std::int64_t last_offset = kVectors == 1 ? 0 : table.bytes - kVectorBytes;
-  const std::int64_t period_step = table.rows * table.row_step;
-  const std::int64_t last_row = rows - table.rows;
-  const std::int64_t last_period_offset = last_row * table.row_step;
+  const std::int64_t round_step = table.periods * table.period_step;
+  const std::int64_t last_round_start = periods - table.periods;
+  const std::int64_t last_round_offset = last_round_start * table.period_step;
   std::int64_t advances[kSlotCapacity];
-  for (int slot = 0; slot < slots; ++slot) advances[slot] = table.rows * sources[slot].row_step;
+  for (int slot = 0; slot < slots; ++slot)
+    advances[slot] = table.periods * sources[slot].period_step;
 
   const char* from[kSlotCapacity];
-  const auto write_period = [&](char* to, std::int64_t to_last) __attribute__((always_inline)) {
+  const auto write_round = [&](char* to, std::int64_t to_last) __attribute__((always_inline)) {
     const Vector last = read_vector(from, last_vector);
 #pragma GCC unroll 2
     for (int vector = 0; vector < last_vector; ++vector) {
@@ -49,39 +50,39 @@ template <int kVectors, int kSlots, bool kReadsFirst, class ReadVector>
   };
 
   for (std::int64_t plane = 0; plane < planes; ++plane, dst += dst_plane_step) {
-    const auto start_at = [&](std::int64_t row) __attribute__((always_inline)) {
+    const auto start_at = [&](std::int64_t period) __attribute__((always_inline)) {
       for (int slot = 0; slot < slots; ++slot) {
-        from[slot] =
-            sources[slot].data + plane * sources[slot].plane_step + row * sources[slot].row_step;
+        from[slot] = sources[slot].data + plane * sources[slot].plane_step +
+                     period * sources[slot].period_step;
       }
     };
-    char* const last_period = dst + last_period_offset;
+    char* const last_round = dst + last_round_offset;
     alignas(kVectorBytes) char
         held[(kVectors == kAny ? ShuffleTable::kMaxVectors : kVectors) * kVectorBytes];
     if constexpr (kReadsFirst) {
-      start_at(last_row);
-      write_period(held, last_vector * kVectorBytes);
+      start_at(last_round_start);
+      write_round(held, last_vector * kVectorBytes);
     }
     start_at(0);
-    for (char* to = dst; to < last_period; to += period_step) {
-      write_period(to, last_offset);
+    for (char* to = dst; to < last_round; to += round_step) {
+      write_round(to, last_offset);
       for (int slot = 0; slot < slots; ++slot) from[slot] += advances[slot];
     }
     if constexpr (kReadsFirst) {
       for (int vector = 0; vector <= last_vector; ++vector) {
-        store(last_period + (vector < last_vector ? vector * kVectorBytes : last_offset),
+        store(last_round + (vector < last_vector ? vector * kVectorBytes : last_offset),
               load(held + vector * kVectorBytes));
       }
     } else {
-      start_at(last_row);
-      write_period(last_period, last_offset);
+      start_at(last_round_start);
+      write_round(last_round, last_offset);
     }
   }
 }
 
 template <int kVectors, int kSlots, bool kBroadcast, Finish kFinish>
 void shuffle_in_registers(char* dst, std::int64_t planes, std::int64_t dst_plane_step,
-                          std::int64_t rows, const ShuffleSource* sources,
+                          std::int64_t periods, const ShuffleSource* sources,
                           const ShuffleTable& table) {
   constexpr bool kMasked = kFinish == Finish::kMasks;
   Vector indexes[kVectors][kSlots];
@@ -112,13 +113,13 @@ void shuffle_in_registers(char* dst, std::int64_t planes, std::int64_t dst_plane
     }
     return kMasked ? (value & keep[vector]) ^ flip[vector] : value;
   };
-  write_planes<kVectors, kSlots, kMasked>(dst, planes, dst_plane_step, rows, sources, table,
+  write_planes<kVectors, kSlots, kMasked>(dst, planes, dst_plane_step, periods, sources, table,
                                           read_vector);
 }
 
 template <int kSlots, bool kBroadcast>
 void shuffle_from_table(char* dst, std::int64_t planes, std::int64_t dst_plane_step,
-                        std::int64_t rows, const ShuffleSource* sources,
+                        std::int64_t periods, const ShuffleSource* sources,
                         const ShuffleTable& table) {
   const int slots = kSlots == kAny ? table.slots : kSlots;
   const ShuffleTable::Window* const windows = table.windows;
@@ -131,7 +132,8 @@ void shuffle_from_table(char* dst, std::int64_t planes, std::int64_t dst_plane_s
     }
     return masks != nullptr ? (value & load(masks[vector].keep)) ^ load(masks[vector].flip) : value;
   };
-  write_planes<kAny, kSlots, true>(dst, planes, dst_plane_step, rows, sources, table, read_vector);
+  write_planes<kAny, kSlots, true>(dst, planes, dst_plane_step, periods, sources, table,
+                                   read_vector);
 }
 
 template <int kSlots, bool kBroadcast, int kVectors = 1>

@@ -86,7 +86,7 @@ struct Accumulator {
     store(dst, updated(load<Values>(dst), dst, values));
   }
 
-  [[gnu::always_inline]] void strided_row(char* dst, const char* src, Stride row) const {
+  [[gnu::always_inline]] void strided_row(char* dst, const char* src, BoxLoop row) const {
     for (std::int64_t i = 0; i < row.count; ++i, dst += row.dst_step, src += row.src_step) {
       update(dst, values_at<1>(src));
     }
@@ -111,10 +111,10 @@ struct Accumulator {
     }
   }
 
-  /// Each of `kRows` rows goes into one total. They take turns, since an addition waits for the
-  /// one before it.
+  /// Each of `kRows` rows goes into one total. They take turns, since an addition waits for the one
+  /// before it.
   template <int kRows>
-  [[gnu::always_inline]] void reduce(char* dst, const char* src, Stride rows, Stride row) const {
+  [[gnu::always_inline]] void reduce(char* dst, const char* src, BoxLoop rows, BoxLoop row) const {
     Total sums[kRows];
     for (int k = 0; k < kRows; ++k) sums[k] = load<Total>(dst + k * rows.dst_step);
     for (std::int64_t i = 0; i < row.count; ++i, src += row.src_step) {
@@ -127,12 +127,12 @@ struct Accumulator {
 
   [[gnu::always_inline]] void reduce_rows(char* dst, const char* src, const Box& box) const {
     constexpr int kTogether = 4;
-    const Stride rows = box.rows;
-    const Stride row = box.row;
+    const BoxLoop rows = box.rows;
+    const BoxLoop row = box.row;
     const std::int64_t groups = rows.dst_step == 0 ? 0 : rows.count / kTogether;
     const std::int64_t done = groups * kTogether;
-    const Stride by_group = {groups, kTogether * rows.dst_step, kTogether * rows.src_step};
-    const Stride rest = {rows.count - done, rows.dst_step, rows.src_step};
+    const BoxLoop by_group = {groups, kTogether * rows.dst_step, kTogether * rows.src_step};
+    const BoxLoop rest = {rows.count - done, rows.dst_step, rows.src_step};
     for_each_row(dst, src, {box.planes, by_group, row},
                  [&](char* to, const char* from) { reduce<kTogether>(to, from, rows, row); });
     for_each_row(dst + done * rows.dst_step, src + done * rows.src_step, {box.planes, rest, row},
@@ -149,7 +149,7 @@ void sum(char* dst, const char* src, const Box& box, const void* parameters) {
   using Kind = Accumulator<From, Total, kMode>;
   const auto& given = *static_cast<const SumParameters*>(parameters);
   const Kind accumulator = {given.negated ? Total{-1} : Total{1}, given.totals, given.signs};
-  const Stride row = box.row;
+  const BoxLoop row = box.row;
   const bool dense = row.dst_step == sizeof(Total) && row.count >= Kind::kBatch;
   if (dense && row.src_step == sizeof(From)) {
     for_each_row(dst, src, box, [=](char* to, const char* from) {
@@ -179,20 +179,20 @@ Kernel kernel_for(SumMode mode) {
 }
 
 template <class From>
-Kernel kernel_for(Cell total, SumMode mode) {
-  if (total == Cell::kFloat64) return kernel_for<From, double>(mode);
+Kernel kernel_for(CellType total, SumMode mode) {
+  if (total == CellType::kFloat64) return kernel_for<From, double>(mode);
   if constexpr (sizeof(From) < sizeof(double)) return kernel_for<From, float>(mode);
   return nullptr;
 }
 
 }  // namespace
 
-Kernel sum_kernel(Cell from, Cell total, SumMode mode) {
+Kernel sum_kernel(CellType from, CellType total, SumMode mode) {
   switch (from) {
-    case Cell::kFloat16: return kernel_for<Half>(total, mode);
-    case Cell::kBFloat16: return kernel_for<BFloat>(total, mode);
-    case Cell::kFloat32: return kernel_for<float>(total, mode);
-    case Cell::kFloat64: return kernel_for<double>(total, mode);
+    case CellType::kFloat16: return kernel_for<Half>(total, mode);
+    case CellType::kBFloat16: return kernel_for<BFloat>(total, mode);
+    case CellType::kFloat32: return kernel_for<float>(total, mode);
+    case CellType::kFloat64: return kernel_for<double>(total, mode);
     default: return nullptr;
   }
 }

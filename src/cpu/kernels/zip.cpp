@@ -8,7 +8,7 @@ namespace restride::cpu::RESTRIDE_ISA {
 namespace {
 
 template <int kSide, bool kMasked>
-void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64_t rows,
+void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64_t periods,
          const ShuffleSource* sources, const ShuffleTable& table) {
   const Vector order = load(table.windows[0].indexes);
   const Vector keep = kMasked ? load(table.masks->keep) : Vector{};
@@ -16,18 +16,18 @@ void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64
   const Vector tail_of_previous = load(table.windows[1].indexes);
   const Vector all_of_last = load(table.windows[2].indexes);
   const std::int64_t used_of_lane = table.bytes / (kSide * kLanes);
-  const std::int64_t period_rows = table.rows;
-  const std::int64_t row_step = table.row_step;
-  const std::int64_t cell_bytes = sources[0].row_step;
+  const std::int64_t per_round = table.periods;
+  const std::int64_t period_step = table.period_step;
+  const std::int64_t cell_bytes = sources[0].period_step;
 
   for (std::int64_t plane = 0; plane < planes; ++plane, dst += dst_plane_step) {
     const char* columns[kSide];
     for (int i = 0; i < kSide; ++i) columns[i] = sources[i].data + plane * sources[i].plane_step;
-    for (std::int64_t next = 0; next < rows; next += period_rows) {
-      const std::int64_t row = least(next, rows - period_rows);
+    for (std::int64_t next = 0; next < periods; next += per_round) {
+      const std::int64_t period = least(next, periods - per_round);
       Vector vectors[kSide];
 #pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) vectors[i] = load(columns[i] + row * cell_bytes);
+      for (int i = 0; i < kSide; ++i) vectors[i] = load(columns[i] + period * cell_bytes);
       transpose_lanes(vectors);
 #pragma GCC unroll 16
       for (Vector& vector : vectors) {
@@ -35,8 +35,8 @@ void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64
         if constexpr (kMasked) vector = (vector & keep) ^ flip;
       }
 
-      // Each lane is stored over the unused end of the one before it. The last steps back to fit.
-      char* to = dst + row * row_step;
+      // Each lane is stored over the unused end of the one before it. The last moves back to fit.
+      char* to = dst + period * period_step;
       if constexpr (kLanes > 1) {
 #pragma GCC unroll 16
         for (int i = 0; i < kSide; ++i, to += used_of_lane) store_lane<0>(to, vectors[i]);
@@ -57,13 +57,13 @@ void unzip(char* dst, const char* src, const Box& box, const void* parameters) {
   const Vector orders[2] = {load_broadcast(table.indexes[0]), load_broadcast(table.indexes[1])};
   const std::int64_t offsets[2] = {table.offsets[0], table.offsets[1]};
   const std::int64_t window_step = table.window_step;
-  const Stride columns = box.planes;
-  const Stride records = box.rows;
-  const std::int64_t period = table.records_per_vector;
+  const BoxLoop columns = box.planes;
+  const BoxLoop records = box.rows;
+  const std::int64_t per_square = table.records_per_vector;
   const std::int64_t ahead = box.next_src;
 
-  for (std::int64_t next = 0; next < records.count; next += period) {
-    const std::int64_t record = least(next, records.count - period);
+  for (std::int64_t next = 0; next < records.count; next += per_square) {
+    const std::int64_t record = least(next, records.count - per_square);
     const char* const from = src + record * records.src_step;
     Vector vectors[kSide];
 #pragma GCC unroll 16

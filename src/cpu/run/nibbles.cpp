@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/tuning.h"
 #include "runtime/threads.h"
 
 namespace restride::cpu {
@@ -61,7 +62,7 @@ class NibbleMover {
   unsigned char flip_ = 0;
 };
 
-/// Moves the piece's cells of the given ranks.
+/// Moves some of the piece's cells. A cell's rank is its number in the order of the loops.
 void move_cells(const plan::Piece& piece, std::int64_t shift, Interval ranks,
                 const NibbleMover& mover) {
   const map::Loop row = piece.loops.empty() ? map::Loop{1, 1, 1} : piece.loops.back();
@@ -95,8 +96,6 @@ void write_range(const plan::Target& target, const Addresses& addresses, Interva
 }  // namespace
 
 void run_nibbles(const plan::Target& target, const Addresses& addresses) {
-  // Half a byte at a time is this much slower than a copy.
-  constexpr std::int64_t kCostPerNibble = 8;
   const std::int64_t cost = size_product(target.cells, kCostPerNibble);
   if (cost == 0) return;
   // Threads get ranges of whole bytes, so that no two write the same one.

@@ -8,8 +8,9 @@
 
 namespace restride::cpu {
 
-/// Takes blocks in a buffer and writes them out past the caches. Only whole lines can go that way,
-/// so the partial line at the end of a block waits for the next.
+/// Streams staged blocks from a buffer to their destination. Only whole lines can bypass the
+/// caches, so the partial line at the end of a block stays in the buffer until the next block
+/// completes it. Each block takes open(), any number of drain() and close().
 class Streamer {
  public:
   /// What the buffer needs beyond the largest block.
@@ -41,13 +42,13 @@ class Streamer {
     drained_ += streamed * kCacheLineBytes;
   }
 
-  /// Streams the rest of them.
+  /// Streams the block's other whole lines.
   void close() {
     if (end_ - begin_ >= kCacheLineBytes - phase(begin_)) drain(lines_left(), nullptr);
     if (drained_ > 0) std::memcpy(buffer_, buffer_ + drained_, kCacheLineBytes);
   }
 
-  /// Writes the line that waits.
+  /// Writes the partial line that is still in the buffer, with ordinary stores.
   void flush() {
     if (begin_ != end_) write_cached(end_);
   }
@@ -66,10 +67,10 @@ class Streamer {
 
   const KernelTable& kernels_;
   char* buffer_;
-  /// The destination of what the buffer holds.
+  /// Where the bytes in the buffer that have not been written yet belong.
   char* begin_ = nullptr;
   char* end_ = nullptr;
-  /// How far into the buffer the line of begin_ is.
+  /// The offset in the buffer of the line that holds the first of them.
   std::int64_t drained_ = 0;
 };
 

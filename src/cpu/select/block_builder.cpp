@@ -5,43 +5,45 @@
 namespace restride::cpu {
 namespace {
 
-/// An inner loop that is shorter gives its place to the longest.
-constexpr std::int64_t kShortLoop = 8;
-
-/// Padding would make many shorter rows much larger.
+/// Smaller areas of scratch memory are not padded, since many of them would take much more room.
 constexpr std::int64_t kMinPaddedBytes = 8 * kCacheLineBytes;
 
-/// Removes the loop that a kernel should run next, from the inside out.
-Stride take_loop(map::Loops& loops) {
+/// Removes and returns the loop that a kernel should run next, from the inside out.
+BoxLoop take_loop(map::Loops& loops) {
   if (loops.empty()) return {1, 0, 0};
-  const map::Loop* loop = loops.back().count >= kShortLoop
+  const map::Loop* loop = loops.back().count >= kMinKernelLoopCount
                               ? &loops.back()
                               : std::max_element(loops.begin(), loops.end(), is_shorter);
-  const Stride stride = stride_of(*loop);
+  const BoxLoop taken = box_loop_of(*loop);
   loops.erase(loop);
-  return stride;
+  return taken;
 }
 
 }  // namespace
+
+BlockBuilder::BlockBuilder(Schedule& schedule, const BlockOptions& options)
+    : schedule_(schedule), options_(options) {
+  if (options.first_free_scratch > 0) use_scratch_up_to(options.first_free_scratch);
+}
 
 bool BlockBuilder::streams(const Part& part) const {
   return options_.streams && !options_.is_staged && !part.to.is_scratch &&
          dense_dst_bytes(part) >= kMinStreamedRowBytes;
 }
 
-Move& BlockBuilder::add_rows(const Part& part, std::size_t outer_loops, Stride row, Kernel kernel,
+Move& BlockBuilder::add_rows(const Part& part, std::size_t outer_loops, BoxLoop row, Kernel kernel,
                              const void* parameters) {
   Part outer = part;
   outer.loops.resize(outer_loops);
-  const Stride rows = take_loop(outer.loops);
-  const Stride planes = take_loop(outer.loops);
+  const BoxLoop rows = take_loop(outer.loops);
+  const BoxLoop planes = take_loop(outer.loops);
   return add_box(outer, {planes, rows, row}, kernel, parameters);
 }
 
 Move& BlockBuilder::add_box(const Part& part, const Box& box, Kernel kernel,
                             const void* parameters) {
   const Entries outer_loops = {next_index(schedule_.loops), next_index(part.loops)};
-  for (const map::Loop& loop : part.loops) schedule_.loops.push_back(stride_of(loop));
+  for (const map::Loop& loop : part.loops) schedule_.loops.push_back(box_loop_of(loop));
   return schedule_.moves.emplace_back(Move{.dst = {part.to, part.dst},
                                            .src = {part.from, part.src},
                                            .kernel = kernel,
@@ -50,37 +52,44 @@ Move& BlockBuilder::add_box(const Part& part, const Box& box, Kernel kernel,
                                            .outer_loops = outer_loops});
 }
 
-void BlockBuilder::add_shuffle(const Part& first, Shuffle shuffle) {
+void BlockBuilder::add_shuffle(Parts parts, Shuffle shuffle) {
   schedule_.moves.push_back(
-      {{first.to, first.dst}, &schedule_.shuffles.emplace_front(std::move(shuffle))});
+      {{parts[0].to, parts[0].dst}, &schedule_.shuffles.emplace_front(std::move(shuffle))});
+  for (const Part& part : parts) note(part, kShuffle);
+}
+
+void BlockBuilder::use_scratch_up_to(std::int64_t offset) {
+  scratch_bytes_ = offset;
+  // A shuffle's window may start in the last bytes, and read past them.
+  schedule_.scratch_bytes = std::max(schedule_.scratch_bytes, offset + kLaneBytes);
 }
 
 std::int64_t BlockBuilder::take_scratch(std::int64_t bytes) {
   const std::int64_t offset = scratch_bytes_;
-  // An odd number of lines, so that the rows of a panel fall in different sets of the cache.
-  scratch_bytes_ +=
-      bytes < kMinPaddedBytes ? bytes : round_up(bytes, kCacheLineBytes) | kCacheLineBytes;
-  schedule_.scratch_bytes = std::max(schedule_.scratch_bytes, scratch_bytes_ + kLaneBytes);
+  // An odd number of lines makes equal areas, such as a panel's rows, fall in different cache sets.
+  use_scratch_up_to(offset + (bytes < kMinPaddedBytes
+                                  ? bytes
+                                  : round_up(bytes, kCacheLineBytes) | kCacheLineBytes));
   return offset;
 }
 
-Part BlockBuilder::detour(Part& part, std::int64_t cell_bytes, Repeats repeats) {
-  Part there = part;
+Part BlockBuilder::split_at_scratch(Part& part, std::int64_t cell_bytes, Repeats repeats) {
+  Part first_half = part;
   std::int64_t bytes = cell_bytes;
   for (std::size_t i = part.loops.size(); i-- > 0;) {
     if (repeats == Repeats::kKept && is_repeat(part.loops[i])) {
-      there.loops[i].count = 1;
+      first_half.loops[i].count = 1;
     } else {
-      there.loops[i].dst_step = part.loops[i].src_step = bytes;
+      first_half.loops[i].dst_step = part.loops[i].src_step = bytes;
       bytes *= part.loops[i].count;
     }
   }
-  there.conversion = nullptr;
-  there.to = part.from = kScratch;
-  there.dst = part.src = take_scratch(bytes);
-  there.dst_cell_bytes = part.src_cell_bytes = cell_bytes;
-  map::tidy(there);
-  return there;
+  first_half.conversion = nullptr;
+  first_half.to = part.from = kScratch;
+  first_half.dst = part.src = take_scratch(bytes);
+  first_half.dst_cell_bytes = part.src_cell_bytes = cell_bytes;
+  map::tidy(first_half);
+  return first_half;
 }
 
 }  // namespace restride::cpu

@@ -8,54 +8,58 @@
 
 namespace restride::cpu {
 
-/// In shorter rows, the partial lines at both ends cost more than streaming saves.
-inline constexpr std::int64_t kMinStreamedRowBytes = 256;
-
 struct BlockOptions {
-  /// The program's.
+  /// Program::constants.
   std::span<const unsigned char> constants;
-  /// The schedule's. Rows that are long enough bypass the caches, unless the whole block does.
+  /// Whether long rows are streamed to their destination. Whoever runs such moves must call
+  /// KernelTable::end_streaming afterwards.
   bool streams = false;
+  /// A staged block is streamed as a whole, so its moves store as usual.
   bool is_staged = false;
-  /// If not 0, how far on in the source the next block lies, which is worth fetching early.
+  /// If not 0, the source of the next block lies this much further on, and is worth prefetching.
   std::int64_t next_src = 0;
+  /// The scratch memory below this offset is the caller's. Parts may read it or write it, and the
+  /// moves keep what they make on the way above it.
+  std::int64_t first_free_scratch = 0;
 };
 
+/// How a part's repeats go through scratch memory.
 enum class Repeats {
-  kExpanded,
-  kKept,  ///< What the part reads many times goes through scratch memory once.
+  kExpanded,  ///< Scratch memory holds every copy.
+  kKept,      ///< It holds one, and the way out of it repeats that.
 };
 
-/// Adds the moves of one block to a schedule, and deals out the block's scratch memory.
+/// Appends the moves of one block to a schedule, and deals out the block's scratch memory.
 class BlockBuilder {
  public:
-  BlockBuilder(Schedule& schedule, const BlockOptions& options)
-      : schedule_(schedule), options_(options) {}
+  BlockBuilder(Schedule& schedule, const BlockOptions& options);
 
   const BlockOptions& options() const { return options_; }
 
-  /// Whether the part's own stores bypass the caches.
+  /// Whether the move that writes this part should stream.
   bool streams(const Part& part) const;
 
-  /// The first `outer_loops` loops of the part repeat `row`.
-  Move& add_rows(const Part& part, std::size_t outer_loops, Stride row, Kernel kernel,
+  /// Adds a move in which the first `outer_loops` loops of the part repeat `row`.
+  Move& add_rows(const Part& part, std::size_t outer_loops, BoxLoop row, Kernel kernel,
                  const void* parameters);
 
-  /// The box is repeated by all of the part's loops.
+  /// Adds a move in which all loops of the part repeat `box`.
   Move& add_box(const Part& part, const Box& box, Kernel kernel, const void* parameters);
 
-  void add_shuffle(const Part& first, Shuffle shuffle);
+  /// Adds one move that writes all of the parts.
+  void add_shuffle(Parts parts, Shuffle shuffle);
 
-  /// A copy that lasts as long as the schedule.
+  /// Returns a copy that lasts as long as the schedule.
   const UnzipTable* keep(const UnzipTable& table) { return &schedule_.unzips.emplace_front(table); }
 
-  void note(const Part& part, Family family) { schedule_.families[part.piece] |= family; }
+  /// Records that a kernel of this family moves the part.
+  void note(const Part& part, KernelFamily family) { schedule_.families[part.piece] |= family; }
 
-  /// Whether a detour that only gains speed may take so many bytes. A conversion always has room,
-  /// since it counts in the weight of its block.
+  /// Whether so many more bytes of scratch memory may be taken just to gain speed. A conversion
+  /// need not ask, since its block was made smaller to leave room for it.
   bool has_room(std::int64_t bytes) const { return scratch_bytes_ + bytes <= kMaxScratchBytes; }
 
-  /// The scratch memory that is taken while one lives serves later moves again.
+  /// When it ends, the scratch memory that was taken during its life is free for later moves.
   class ScratchScope {
    public:
     explicit ScratchScope(BlockBuilder& block) : block_(block), bytes_(block.scratch_bytes_) {}
@@ -68,17 +72,19 @@ class BlockBuilder {
     std::int64_t bytes_;
   };
 
-  /// Returns the offset of so many new bytes. A window that starts in them may read past their end.
+  /// Returns the offset of so many free bytes of scratch memory.
   std::int64_t take_scratch(std::int64_t bytes);
 
-  /// Routes the part through new scratch memory, where its cells are `cell_bytes` wide and dense in
-  /// the order of its loops. Returns the way there, as a plain copy, and leaves the part as the way
-  /// on.
-  Part detour(Part& part, std::int64_t cell_bytes, Repeats repeats = Repeats::kExpanded);
+  /// Splits a copy in two: from the source to new scratch memory, and from there to the
+  /// destination. Returns the first half, as a plain copy, and turns `part` into the second. In
+  /// between, the cells are `cell_bytes` wide, and dense in the order of the part's loops.
+  Part split_at_scratch(Part& part, std::int64_t cell_bytes, Repeats repeats = Repeats::kExpanded);
 
  private:
-  /// With the largest staged block and the padding, a task stays within runtime::kScratchBytes.
+  /// This much, the largest staged block and the padding fit in runtime::kScratchBytes.
   static constexpr std::int64_t kMaxScratchBytes = 144 << 10;
+
+  void use_scratch_up_to(std::int64_t offset);
 
   Schedule& schedule_;
   const BlockOptions& options_;

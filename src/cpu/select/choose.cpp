@@ -2,29 +2,29 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <optional>
 #include <utility>
 
 #include "cpu/kernel_set.h"
-#include "cpu/select/rows.h"
+#include "cpu/select/period.h"
 #include "cpu/select/shuffles.h"
-#include "cpu/select/transposes.h"
 #include "cpu/select/zips.h"
 
 namespace restride::cpu {
 namespace {
 
-/// Where a part reads across its source, a shuffle's windows lie far apart, and take longer than
-/// its estimate says.
-constexpr double kScatteredShuffleFactor = 1.5;
-
-map::Loops joined(std::initializer_list<map::Loops> lists) {
-  map::Loops loops;
-  for (const map::Loops& list : lists) {
-    for (const map::Loop& loop : list) loops.push_back(loop);
+/// The cheapest of the candidates that it has seen. Of two equal ones, the later wins.
+template <class Method>
+struct Cheapest {
+  template <class Candidate>
+  void consider(const std::optional<Candidate>& candidate) {
+    if (!candidate || candidate->cycles > cycles) return;
+    cycles = candidate->cycles;
+    method = *candidate;
   }
-  return loops;
-}
+
+  Method method;
+  double cycles;
+};
 
 /// Whether the part's short rows make up long ones that it then writes again and again.
 bool builds_repeated_rows(const Part& part) {
@@ -37,166 +37,91 @@ bool builds_repeated_rows(const Part& part) {
          std::any_of(part.loops.begin(), part.loops.begin() + outer, is_repeat);
 }
 
-/// Rearranges the cells into scratch memory, and writes them from there in whole rows.
-void add_in_two_legs(BlockBuilder& block, Part part, Repeats repeats) {
-  add_copy(block, block.detour(part, part.dst_cell_bytes, repeats));
-  add_copy(block, std::move(part));
+/// A shuffle's table takes long to make, so shuffles are considered last, against the best of the
+/// rest. Returns a shuffle or a zip for the period, if one takes less than `cycles_to_beat`.
+std::optional<Shuffle> shuffle_for_period(const BlockBuilder& block, Parts parts, std::size_t depth,
+                                          double cycles_to_beat) {
+  if (kernels().shuffle == nullptr) return std::nullopt;
+  const Period period(parts, depth, block.options().constants);
+  if (period.bytes().empty()) return std::nullopt;
+  const ShuffleOutline shuffle = propose_shuffle(period);
+  const std::optional<ZipOutline> zip = propose_zip(period);
+  if (zip && zip->cycles < std::min(shuffle.cycles, cycles_to_beat)) return build_zip(period, *zip);
+  if (shuffle.cycles < cycles_to_beat) return build_shuffle(period, shuffle);
+  return std::nullopt;
 }
 
-void add_rows(BlockBuilder& block, const Part& part) {
-  const std::int64_t cell = part.dst_cell_bytes;
-  const std::size_t loops = part.loops.size();
-  if (is_fill(part)) {
-    block.add_rows(part, loops - 1, stride_of(part.loops.back()), kernels().fill, nullptr);
-    return block.note(part, kFill);
+/// Any of a single part's loops may be the one that steps from period to period. The longest period
+/// that beats the cycles is taken.
+std::optional<Shuffle> shuffle_for_part(const BlockBuilder& block, Part& part,
+                                        double cycles_to_beat) {
+  for (std::size_t depth = 1; depth <= part.loops.size(); ++depth) {
+    if (auto shuffle = shuffle_for_period(block, {&part, 1}, depth, cycles_to_beat)) return shuffle;
   }
-  const RowsVariant variant =
-      part.conversion != nullptr ? RowsVariant::kMasked : RowsVariant::kCopy;
-  const Kernel kernel =
-      block.streams(part) ? kernels().streamed_rows(variant) : kernels().rows(variant, cell);
-  block.add_rows(part, loops, {cell, 1, 1}, kernel, part.masks()).may_be_in_place =
-      part.conversion == nullptr && map::has_equal_steps(part);
-  if (block.streams(part)) block.note(part, kStreamed);
-  if (!part.to.is_scratch && !part.from.is_scratch) block.note(part, kRows);
+  return std::nullopt;
 }
 
-/// For a part that has a loop_to_transpose().
-void add_transposed(BlockBuilder& block, Part part) {
-  if (part.conversion != nullptr) return add_in_two_legs(block, std::move(part), Repeats::kKept);
-  const std::int64_t cell = part.dst_cell_bytes;
-  const bool source_aliases = aliases(part.loops.back().src_step);
-  const map::Loop* along = loop_to_transpose(part);
-  if (source_aliases && !part.from.is_scratch && !block.options().streams &&
-      block.has_room(own_cells(part, 0) * cell)) {
-    // Fetch each line of the source once. A streamed pass gains more from prefetching it.
-    const map::Loop innermost = *along;
-    part.loops.erase(along);
-    part.loops.push_back(innermost);
-    add_copy(block, block.detour(part, cell, Repeats::kKept));
-    return add_copy(block, std::move(part));
-  }
-  Box box = {stride_of(*along), stride_of(part.loops.back()), {1, cell, cell}};
-  if (!part.from.is_scratch) box.next_src = block.options().next_src;
-  if (box.planes.src_step < 0) {
-    part.dst += (along->count - 1) * along->dst_step;
-    part.src += (along->count - 1) * along->src_step;
-    box.planes = {along->count, -along->dst_step, cell};
-  }
-  TileOrder order = !source_aliases && aliases(along->dst_step) ? TileOrder::kDestinationRows
-                                                                : TileOrder::kSourceRows;
-  if (box.rows.count * cell < kernels().vector_bytes) order = TileOrder::kNarrowDestinationRows;
-  part.loops.erase(along);
-  part.loops.pop_back();
-  block.add_box(part, box, kernels().transpose(cell, order), nullptr);
-  block.note(part, kTranspose);
-}
-
-void add_unzip(BlockBuilder& block, Part part, const Unzip& unzip) {
-  if (part.conversion != nullptr) return add_in_two_legs(block, std::move(part), Repeats::kKept);
-  const std::int64_t cell = part.dst_cell_bytes;
-  const map::Loop* columns = &part.loops[unzip.column_loop];
-  Box box = {stride_of(*columns), stride_of(part.loops.back()), {1, cell, cell}};
-  if (!part.from.is_scratch) box.next_src = block.options().next_src;
-  part.loops.erase(columns);
-  part.loops.pop_back();
-  block.add_box(part, box, unzip.kernel, block.keep(unzip.table));
-  block.note(part, kTranspose);
-}
-
-/// Gathers, transposes and scatters, for a part that the kernel cannot take as it lies.
-void add_matrix(BlockBuilder& block, Part part, const Matrix& matrix) {
-  const std::int64_t cell = part.dst_cell_bytes;
-  part.loops = joined({matrix.repeats, matrix.row_loops, matrix.column_loops});
-  Part gather = block.detour(part, cell, Repeats::kKept);
-  // The padding is read, and never used.
-  block.take_scratch((matrix.padded_rows - matrix.rows) * matrix.columns * cell);
-  add_copy(block, std::move(gather));
-  Part direct = part;
-  widen(direct);
-  if (loop_to_transpose(direct) != nullptr) return add_transposed(block, std::move(direct));
-
-  Part square = part;
-  square.conversion = nullptr;
-  square.to = kScratch;
-  square.dst = block.take_scratch(matrix.padded_rows * matrix.padded_columns * cell);
-  square.loops = {{matrix.padded_columns, matrix.padded_rows * cell, cell},
-                  {matrix.padded_rows, cell, matrix.columns * cell}};
-  part.src = square.dst;
-  add_transposed(block, std::move(square));
-
-  // A step of one row was matrix.columns cells, and one of a column one cell.
-  const std::size_t first_column_loop = part.loops.size() - matrix.column_loops.size();
-  for (std::size_t i = 0; i < part.loops.size(); ++i) {
-    std::int64_t& step = part.loops[i].src_step;
-    step = i < first_column_loop ? step / matrix.columns : step * matrix.padded_rows;
-  }
-  add_copy(block, std::move(part));
-}
-
-/// The ways to transpose a widened part, and what the best takes. Plain rows are one of them.
-struct Transposes {
-  Transposes(const BlockBuilder& block, const Part& part, const Work& work)
-      : cycles(static_cast<double>(work.cycles)) {
-    // Masks take a detour after any transpose.
-    if (!work.is_slow() || (part.conversion != nullptr && !block.has_room(work.bytes))) return;
-    direct = transpose_cycles(part);
-    if (direct) cycles = std::min(cycles, *direct);
-    unzip = plan_unzip(part);
-    if (unzip) cycles = std::min(cycles, unzip->cycles);
-    matrix = as_matrix(part);
-    if (matrix && !block.has_room(matrix->scratch_bytes)) matrix.reset();
-    if (matrix) cycles = std::min(cycles, matrix->cycles);
-  }
-
-  std::optional<double> direct;
-  std::optional<Unzip> unzip;
-  std::optional<Matrix> matrix;
-  double cycles;
+struct Unshuffled : Cheapest<PartMethod> {
+  /// Whether the part reads across its source, so that neighbours come from different cache lines.
+  bool is_scattered = false;
 };
+
+/// The best method for a part, apart from shuffles.
+Unshuffled best_unshuffled(const BlockBuilder& block, const Part& part, const PlainRows& rows) {
+  Unshuffled best = {{rows, rows.cycles}};
+  // The transposing kernels have no masks, so a masked part needs room in scratch memory too.
+  if (!rows.is_slow() || (part.conversion != nullptr && !block.has_room(rows.bytes))) return best;
+  const std::optional<Matrix> matrix = propose_matrix(part);
+  if (matrix && block.has_room(matrix->scratch_bytes)) {
+    best.consider(matrix);
+    best.is_scattered = std::abs(part.loops.back().src_step) >= kCacheLineBytes;
+  }
+  best.consider(propose_unzip(part));
+  best.consider(propose_transpose(part));
+  return best;
+}
 
 }  // namespace
 
-void add_copy(BlockBuilder& block, Part part) {
-  widen(part);
-  const Work work({&part, 1});
-  const BlockBuilder::ScratchScope scope(block);
-  const bool has_room = block.has_room(work.bytes);
-  if (has_room && work.is_slow() && builds_repeated_rows(part)) {
-    return add_in_two_legs(block, std::move(part), Repeats::kKept);
+PartMethod choose_for_part(const BlockBuilder& block, Part& part) {
+  const PlainRows rows({&part, 1});
+  if (block.has_room(rows.bytes)) {
+    if (rows.is_slow() && builds_repeated_rows(part)) return ThroughScratch{Repeats::kKept};
+    // Only long rows can be streamed.
+    if (block.streams(part) && part.dst_cell_bytes < kMinStreamedRowBytes) {
+      return ThroughScratch{Repeats::kExpanded};
+    }
   }
-  if (has_room && block.streams(part) && part.dst_cell_bytes < kMinStreamedRowBytes) {
-    return add_in_two_legs(block, std::move(part), Repeats::kExpanded);
-  }
-  if (!work.is_slow()) return add_rows(block, part);
-
-  const auto [direct, unzip, matrix, cycles] = Transposes(block, part, work);
-  const bool is_scattered = matrix && std::abs(part.loops.back().src_step) >= kCacheLineBytes;
-  if (add_shuffle(block, part, is_scattered ? cycles / kScatteredShuffleFactor : cycles)) return;
-  if (direct == cycles) return add_transposed(block, std::move(part));
-  if (unzip && unzip->cycles == cycles) return add_unzip(block, std::move(part), *unzip);
-  if (matrix && matrix->cycles == cycles) return add_matrix(block, std::move(part), *matrix);
-  add_rows(block, part);
+  if (!rows.is_slow()) return rows;
+  Unshuffled best = best_unshuffled(block, part, rows);
+  const double to_beat = best.is_scattered ? best.cycles / kScatteredShuffleFactor : best.cycles;
+  if (auto shuffle = shuffle_for_part(block, part, to_beat)) return std::move(*shuffle);
+  return std::move(best.method);
 }
 
-double unshuffled_cycles(const BlockBuilder& block, Part part) {
-  widen(part);
-  return Transposes(block, part, Work({&part, 1})).cycles;
-}
-
-bool add_shuffle(BlockBuilder& block, Parts parts, std::size_t depth, double cycles_to_beat) {
-  std::optional<Shuffle> shuffle =
-      plan_shuffle(parts, depth, block.options().constants, cycles_to_beat);
-  if (!shuffle) return false;
-  block.add_shuffle(parts[0], std::move(*shuffle));
-  for (const Part& part : parts) block.note(part, kShuffle);
-  return true;
-}
-
-bool add_shuffle(BlockBuilder& block, Part& part, double cycles_to_beat) {
-  for (std::size_t depth = 1; depth <= part.loops.size(); ++depth) {
-    if (add_shuffle(block, {&part, 1}, depth, cycles_to_beat)) return true;
+PeriodMethod choose_for_period(const BlockBuilder& block, Parts parts, std::size_t depth) {
+  const PlainRows rows(parts);
+  if (!rows.is_slow()) return Separately{};
+  Cheapest<PeriodMethod> best = {Separately{}, 0};
+  for (Part part : parts) {
+    merge_rows_into_cells(part);
+    best.cycles += best_unshuffled(block, part, PlainRows({&part, 1})).cycles;
   }
-  return false;
+  const std::optional<Panel> panel = propose_panel(parts, depth);
+  if (panel && panel->cycles < best.cycles && block.has_room(rows.bytes)) best.consider(panel);
+  if (auto shuffle = shuffle_for_period(block, parts, depth, best.cycles)) {
+    return std::move(*shuffle);
+  }
+  return std::move(best.method);
+}
+
+std::optional<Shuffle> choose_converting_shuffle(const BlockBuilder& block, Part& part) {
+  const std::int64_t cells = own_cells(part, 0);
+  if (!part.conversion->widens_to_float || block.streams(part) || cells < kMinConvertedRowCells) {
+    return std::nullopt;
+  }
+  // Collecting the cells would take about a cycle for each.
+  return shuffle_for_part(block, part, static_cast<double>(cells));
 }
 
 }  // namespace restride::cpu

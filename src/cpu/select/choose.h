@@ -1,22 +1,38 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <variant>
 
 #include "cpu/select/block_builder.h"
+#include "cpu/select/rows.h"
+#include "cpu/select/transposes.h"
+#include "cpu/select/unzips.h"
 
-// The kernels for one part that needs at most masks.
+// The one place where the ways to copy are compared. Each family of kernels proposes a candidate
+// with an estimate of its cycles, and the cheapest wins. Nothing here changes a block or a part.
 
 namespace restride::cpu {
 
-void add_copy(BlockBuilder& block, Part part);
+/// Two copies: into scratch memory, and out of it in long rows. Each gets a method of its own.
+struct ThroughScratch {
+  Repeats repeats;
+};
 
-/// About the cycles that add_copy() would take, were there no shuffles.
-double unshuffled_cycles(const BlockBuilder& block, Part part);
+using PartMethod = std::variant<PlainRows, ThroughScratch, Transpose, Unzip, Matrix, Shuffle>;
 
-/// Adds parts that share `depth` loops as one shuffle, if that beats the cycles.
-bool add_shuffle(BlockBuilder& block, Parts parts, std::size_t depth, double cycles_to_beat);
+/// For a part that needs no cell kernels, and whose rows have been merged into cells.
+PartMethod choose_for_part(const BlockBuilder& block, Part& part);
 
-/// With the longest period that does.
-bool add_shuffle(BlockBuilder& block, Part& part, double cycles_to_beat);
+/// Each part is copied by a method of its own.
+struct Separately {};
+
+using PeriodMethod = std::variant<Separately, Panel, Shuffle>;
+
+/// For several parts that need no cell kernels, and share `depth` loops.
+PeriodMethod choose_for_period(const BlockBuilder& block, Parts parts, std::size_t depth);
+
+/// A shuffle that also does the part's conversion, if that beats collecting its cells first.
+std::optional<Shuffle> choose_converting_shuffle(const BlockBuilder& block, Part& part);
 
 }  // namespace restride::cpu

@@ -2,97 +2,136 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
-
-#include "cpu/kernel_set.h"
-#include "cpu/select/choose.h"
-#include "cpu/select/rows.h"
 
 namespace restride::cpu {
 namespace {
 
-/// What it costs to gather and transpose one vector of a panel.
-constexpr std::int64_t kPanelCyclesPerVector = 4;
+/// Collects parts, and gives each a loop at `depth` that steps from one period to the next.
+class PeriodicParts {
+ public:
+  PeriodicParts(std::size_t depth, std::int64_t origin, std::int64_t step)
+      : depth_(depth), origin_(origin), step_(step) {}
 
-/// Whether the parts are columns of one width, side by side, that make a matrix to transpose.
-bool is_panel(Parts parts, std::size_t depth) {
-  const std::int64_t width = own_footprint(parts[0], depth).size();
-  const auto is_column = [&](const Part& part) {
-    return part.dst == parts[0].dst + (&part - parts.data()) * width &&
-           own_footprint(part, depth).size() == width &&
-           own_cells(part, depth) * part.dst_cell_bytes == width;
-  };
-  return is_register_width(width) && parts[0].loops[depth - 1].count * width >= kLaneBytes &&
-         std::all_of(parts.begin(), parts.end(), is_column);
-}
-
-/// Gathers each column into a row of scratch memory, and transposes those.
-void add_panel(BlockBuilder& block, Parts columns) {
-  const BlockBuilder::ScratchScope scope(block);
-  std::vector<Part> gathers;
-  for (Part& column : columns) {
-    gathers.push_back(block.detour(column, column.dst_cell_bytes));
-    gathers.back().conversion = std::exchange(column.conversion, nullptr);
-    block.note(column, kTranspose);
-  }
-  for (Part& gather : gathers) add_copy(block, std::move(gather));
-  Part& panel = columns[0];
-  panel.loops.push_back(
-      {std::ssize(columns), columns[1].dst - panel.dst, columns[1].src - panel.src});
-  add_copy(block, std::move(panel));
-}
-
-bool add_period(BlockBuilder& block, Parts parts, std::size_t depth) {
-  const Work work(parts);
-  if (!work.is_slow()) return false;
-  double cycles = 0;
-  for (const Part& part : parts) cycles += unshuffled_cycles(block, part);
-  const std::int64_t row_bytes = std::ssize(parts) * own_footprint(parts[0], depth).size();
-  const std::int64_t panel_vectors =
-      work.bytes / row_bytes * round_up(row_bytes, kLaneBytes) / kernels().vector_bytes;
-  const auto panel_cycles = static_cast<double>(kPanelCyclesPerVector * panel_vectors);
-  if (panel_cycles >= cycles || !is_panel(parts, depth) || !block.has_room(work.bytes)) {
-    return add_shuffle(block, parts, depth, cycles);
-  }
-  if (!add_shuffle(block, parts, depth, panel_cycles)) add_panel(block, parts);
-  return true;
-}
-
-/// Looks for narrow periods, which one kernel writes for all their parts. Adds the whole cluster
-/// if it finds any, and else nothing.
-bool add_interleaved(BlockBuilder& block, Parts cluster, std::size_t depth) {
-  if (cluster.size() < 2 || !Work(cluster).is_slow()) return false;
-  std::vector<Part> rest;
-  bool found = false;
-  for (std::vector<Part>& set : share_next_loop(cluster, depth)) {
-    if (set.size() > 1 && add_period(block, set, depth + 1)) {
-      found = true;
-      continue;
+  /// A part that lies in a single period gets a loop of one iteration. One whose loop has a shorter
+  /// step is cut into a head, whole periods and a tail. Returns false if that step does not divide
+  /// the period's.
+  bool add(Part part) {
+    if (part.loops.size() > depth_ && part.loops[depth_].dst_step == step_) {
+      parts.push_back(std::move(part));
+      return true;
     }
-    for (Parts left = set; !left.empty();) {
-      const Parts inner = take_cluster(left, depth + 1);
-      if (add_interleaved(block, inner, depth + 1)) {
-        found = true;
-      } else {
-        rest.insert(rest.end(), inner.begin(), inner.end());
-      }
+    const std::int64_t phase = (part.dst - origin_) % step_;
+    if (phase + own_footprint(part, depth_).size() <= step_ || part.loops.size() == depth_) {
+      add_once(std::move(part));
+      return true;
     }
+    const map::Loop loop = part.loops[depth_];
+    if (step_ % loop.dst_step != 0) return false;
+    const std::int64_t per_period = step_ / loop.dst_step;
+    const std::int64_t head =
+        std::min(loop.count, (per_period - phase / loop.dst_step) % per_period);
+    const std::int64_t tail = loop.count - (loop.count - head) % per_period;
+    if (head > 0) add_once(narrowed(part, 0, head));
+    if (tail < loop.count) add_once(narrowed(part, tail, loop.count));
+    if (head < tail) {
+      map::factor(parts.emplace_back(narrowed(part, head, tail)), depth_, per_period);
+    }
+    return true;
   }
-  if (!found) return false;
-  for (Part& part : rest) add_copy(block, std::move(part));
-  return true;
-}
+
+  /// The numbers of the periods in which one of the collected parts writes.
+  Interval periods_of(const Part& part) const {
+    return Interval{0, part.loops[depth_].count}.shifted((part.dst - origin_) / step_);
+  }
+
+  std::vector<Part> parts;
+
+ private:
+  Part narrowed(Part part, std::int64_t lo, std::int64_t hi) const {
+    map::narrow(part, depth_, lo, hi);
+    return part;
+  }
+
+  void add_once(Part part) {
+    part.loops.insert(part.loops.begin() + depth_, {1, step_, 0});
+    parts.push_back(std::move(part));
+  }
+
+  std::size_t depth_;
+  std::int64_t origin_;
+  std::int64_t step_;
+};
 
 }  // namespace
 
-void add_copies(BlockBuilder& block, Parts parts) {
-  while (!parts.empty()) {
-    const Parts cluster = take_cluster(parts, 0);
-    if (add_interleaved(block, cluster, 0)) continue;
-    // The largest goes first, and the others find their lines in the cache.
-    std::iter_swap(cluster.begin(), &largest(cluster, 0));
-    for (Part& part : cluster) add_copy(block, std::move(part));
+Parts take_cluster(Parts& parts, std::size_t depth) {
+  std::size_t count = 1;
+  std::int64_t end = own_footprint(parts[0], depth).hi;
+  for (; count < parts.size() && parts[count].dst < end && parts[count].to == parts[0].to;
+       ++count) {
+    end = std::max(end, own_footprint(parts[count], depth).hi);
   }
+  const Parts cluster = parts.first(count);
+  parts = parts.subspan(count);
+  return cluster;
+}
+
+std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth) {
+  std::int64_t step = 0;
+  for (const Part& part : cluster) {
+    if (part.loops.size() > depth) step = std::max(step, part.loops[depth].dst_step);
+  }
+  std::vector<std::vector<Part>> sets;
+  PeriodicParts periods(depth, cluster[0].dst, step);
+  periods.parts.reserve(cluster.size());
+  for (const Part& part : cluster) {
+    if (!periods.add(part)) sets.push_back({part});
+  }
+
+  // The periods at which some part begins or ends. Each span between two of them becomes a set.
+  std::vector<std::int64_t> bounds;
+  bounds.reserve(2 * periods.parts.size());
+  for (const Part& part : periods.parts) {
+    const Interval own = periods.periods_of(part);
+    if (bounds.empty() || own.lo != bounds.end()[-2] || own.hi != bounds.back()) {
+      bounds.insert(bounds.end(), {own.lo, own.hi});
+    }
+  }
+  std::sort(bounds.begin(), bounds.end());
+  bounds.erase(std::unique(bounds.begin(), bounds.end()), bounds.end());
+  const auto spans_of = [&](const Part& part) {
+    const auto index = [&](std::int64_t bound) {
+      return std::lower_bound(bounds.begin(), bounds.end(), bound) - bounds.begin();
+    };
+    const Interval own = periods.periods_of(part);
+    return Interval{index(own.lo), index(own.hi)};
+  };
+
+  std::int64_t cuts = 0;
+  for (const Part& part : periods.parts) cuts += spans_of(part).size();
+  if (cuts > kMaxCutsPerPart * std::ssize(periods.parts)) {
+    for (const Part& part : periods.parts) sets.push_back({part});
+    return sets;
+  }
+
+  const std::size_t first_set = sets.size();
+  sets.resize(first_set + bounds.size() - 1);
+  for (const Part& part : periods.parts) {
+    const std::int64_t first_period = periods.periods_of(part).lo;
+    const Interval spans = spans_of(part);
+    for (std::int64_t span = spans.lo; span < spans.hi; ++span) {
+      cut_loop(sets[first_set + span].emplace_back(part), depth,
+               Interval{bounds[span], bounds[span + 1]}.shifted(-first_period));
+    }
+  }
+  std::erase_if(sets, [](const std::vector<Part>& set) { return set.empty(); });
+  const auto lands_first = [](const Part& a, const Part& b) { return a.dst < b.dst; };
+  for (std::vector<Part>& set : sets) {
+    if (!std::is_sorted(set.begin(), set.end(), lands_first)) {
+      std::sort(set.begin(), set.end(), lands_first);
+    }
+  }
+  return sets;
 }
 
 }  // namespace restride::cpu

@@ -1,75 +1,38 @@
 #include "cpu/select/part.h"
 
 #include <algorithm>
-#include <numeric>
+
+#include "cpu/select/conversions.h"
 
 namespace restride::cpu {
 namespace {
 
-/// Parts that begin and end in many different periods are not worth keeping together: past this
-/// many cuts per part, each goes its own way.
-constexpr std::int64_t kMaxCutsPerPart = 8;
-
-/// Collects parts whose loop at `depth` steps from one period of the destination to the next.
-class PeriodicParts {
- public:
-  PeriodicParts(std::size_t depth, std::int64_t origin, std::int64_t step)
-      : depth_(depth), origin_(origin), step_(step) {}
-
-  /// Returns false if the part's loop does not divide into periods.
-  bool add(Part part) {
-    if (part.loops.size() > depth_ && part.loops[depth_].dst_step == step_) {
-      parts.push_back(std::move(part));
-      return true;
-    }
-    const std::int64_t phase = (part.dst - origin_) % step_;
-    if (phase + own_footprint(part, depth_).size() <= step_ || part.loops.size() == depth_) {
-      add_once(std::move(part));
-      return true;
-    }
-    const map::Loop loop = part.loops[depth_];
-    if (step_ % loop.dst_step != 0) return false;
-    const std::int64_t per_period = step_ / loop.dst_step;
-    const std::int64_t head =
-        std::min(loop.count, (per_period - phase / loop.dst_step) % per_period);
-    const std::int64_t tail = loop.count - (loop.count - head) % per_period;
-    if (head > 0) add_once(narrowed(part, 0, head));
-    if (tail < loop.count) add_once(narrowed(part, tail, loop.count));
-    if (head < tail) {
-      map::factor(parts.emplace_back(narrowed(part, head, tail)), depth_, per_period);
-    }
-    return true;
+const Conversion* conversion_of(Schedule& schedule, const plan::Piece& piece) {
+  if (piece.cell_ops.empty()) return nullptr;
+  for (const Conversion& known : schedule.conversions) {
+    if (known.cell_ops == piece.cell_ops && known.dtype == piece.source_dtype) return &known;
   }
-
-  Interval periods_of(const Part& part) const {
-    return Interval{0, part.loops[depth_].count}.shifted((part.dst - origin_) / step_);
-  }
-
-  std::vector<Part> parts;
-
- private:
-  Part narrowed(Part part, std::int64_t lo, std::int64_t hi) const {
-    map::narrow(part, depth_, lo, hi);
-    return part;
-  }
-
-  void add_once(Part part) {
-    part.loops.insert(part.loops.begin() + depth_, {1, step_, 0});
-    parts.push_back(std::move(part));
-  }
-
-  std::size_t depth_;
-  std::int64_t origin_;
-  std::int64_t step_;
-};
+  return &schedule.conversions.emplace_front(make_conversion(piece.cell_ops, piece.source_dtype));
+}
 
 }  // namespace
 
-std::int64_t even_cut(std::int64_t count, std::int64_t wanted, std::int64_t step) {
-  if (count <= wanted + wanted / 4) return count;
-  std::int64_t granule = kCacheLineBytes / std::gcd(step, kCacheLineBytes);
-  while (granule > wanted / 2 && granule > 1) granule /= 2;
-  return round_up(ceil_div(count, ceil_div(count, std::max<std::int64_t>(wanted, 1))), granule);
+Part make_part(Schedule& schedule, const plan::Piece& piece, Base to, DType dtype,
+               std::uint32_t number) {
+  return {piece,
+          to,
+          {piece.source, piece.shift_list},
+          dtype.size(),
+          piece.source_dtype.size(),
+          conversion_of(schedule, piece),
+          number};
+}
+
+void merge_rows_into_cells(Part& part) {
+  map::tidy(part);
+  const Row row = row_of(part);
+  part.loops.resize(row.outer_loops);
+  part.dst_cell_bytes = part.src_cell_bytes *= row.cells;
 }
 
 Part& largest(Parts parts, std::size_t depth) {
@@ -95,76 +58,6 @@ Interval dense_period(Parts parts, std::size_t depth) {
     bytes += own_cells(part, depth) * part.dst_cell_bytes;
   }
   return bytes == hull.size() ? hull : Interval{};
-}
-
-Parts take_cluster(Parts& parts, std::size_t depth) {
-  std::size_t count = 1;
-  std::int64_t end = own_footprint(parts[0], depth).hi;
-  for (; count < parts.size() && parts[count].dst < end && parts[count].to == parts[0].to;
-       ++count) {
-    end = std::max(end, own_footprint(parts[count], depth).hi);
-  }
-  const Parts cluster = parts.first(count);
-  parts = parts.subspan(count);
-  return cluster;
-}
-
-std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth) {
-  std::int64_t step = 0;
-  for (const Part& part : cluster) {
-    if (part.loops.size() > depth) step = std::max(step, part.loops[depth].dst_step);
-  }
-  std::vector<std::vector<Part>> sets;
-  PeriodicParts periods(depth, cluster[0].dst, step);
-  periods.parts.reserve(cluster.size());
-  for (const Part& part : cluster) {
-    if (!periods.add(part)) sets.push_back({part});
-  }
-
-  // The periods at which some part begins or ends.
-  std::vector<std::int64_t> bounds;
-  bounds.reserve(2 * periods.parts.size());
-  for (const Part& part : periods.parts) {
-    const Interval own = periods.periods_of(part);
-    if (bounds.empty() || own.lo != bounds.end()[-2] || own.hi != bounds.back()) {
-      bounds.insert(bounds.end(), {own.lo, own.hi});
-    }
-  }
-  std::sort(bounds.begin(), bounds.end());
-  bounds.erase(std::unique(bounds.begin(), bounds.end()), bounds.end());
-  const auto spans_of = [&](const Part& part) {
-    const auto index = [&](std::int64_t bound) {
-      return std::lower_bound(bounds.begin(), bounds.end(), bound) - bounds.begin();
-    };
-    const Interval own = periods.periods_of(part);
-    return Interval{index(own.lo), index(own.hi)};
-  };
-
-  std::int64_t cuts = 0;
-  for (const Part& part : periods.parts) cuts += spans_of(part).size();
-  if (cuts > kMaxCutsPerPart * std::ssize(periods.parts)) {
-    for (const Part& part : periods.parts) sets.push_back({part});
-    return sets;
-  }
-
-  const std::size_t first_set = sets.size();
-  sets.resize(first_set + bounds.size() - 1);
-  for (const Part& part : periods.parts) {
-    const std::int64_t first_period = periods.periods_of(part).lo;
-    const Interval spans = spans_of(part);
-    for (std::int64_t span = spans.lo; span < spans.hi; ++span) {
-      cut_loop(sets[first_set + span].emplace_back(part), depth,
-               Interval{bounds[span], bounds[span + 1]}.shifted(-first_period));
-    }
-  }
-  std::erase_if(sets, [](const std::vector<Part>& set) { return set.empty(); });
-  const auto lands_first = [](const Part& a, const Part& b) { return a.dst < b.dst; };
-  for (std::vector<Part>& set : sets) {
-    if (!std::is_sorted(set.begin(), set.end(), lands_first)) {
-      std::sort(set.begin(), set.end(), lands_first);
-    }
-  }
-  return sets;
 }
 
 }  // namespace restride::cpu

@@ -2,25 +2,26 @@
 
 #include <cstdint>
 
-#include "cpu/select/part.h"
+#include "cpu/select/block_builder.h"
 
 namespace restride::cpu {
 
-/// Tidies a part that needs at most masks, and makes each of its runs one cell.
-void widen(Part& part);
+/// How many stores a row takes, which is also about its cycles.
+std::int64_t stores_for(std::int64_t row_bytes);
 
-/// Whether a widened part repeats its cell along a row, often enough to hold it and store.
-bool is_fill(const Part& part);
+/// The candidate that is always there: each part is copied row by row, or filled if it repeats one
+/// cell. The parts need no cell kernels.
+struct PlainRows {
+  explicit PlainRows(Parts parts);
 
-/// What some parts take in plain rows. Other kernels are judged against it.
-struct Work {
-  explicit Work(Parts parts);
-
-  /// Whether another kernel is worth a look.
+  /// Whether other candidates are worth planning.
   bool is_slow() const;
 
   std::int64_t bytes = 0;
-  std::int64_t cycles = 0;
+  double cycles = 0;
 };
+
+/// For a part whose rows have been merged into cells.
+void add_rows(BlockBuilder& block, const Part& part);
 
 }  // namespace restride::cpu

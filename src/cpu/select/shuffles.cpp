@@ -6,8 +6,6 @@
 #include <limits>
 
 #include "cpu/kernel_set.h"
-#include "cpu/select/period.h"
-#include "cpu/select/zips.h"
 
 namespace restride::cpu {
 namespace {
@@ -15,20 +13,8 @@ namespace {
 constexpr int kMaxSlots = ShuffleTable::kMaxSlots;
 constexpr int kMaxVectorBytes = sizeof(ShuffleTable::Window::indexes);
 constexpr int kMaxVectors = ShuffleTable::kMaxVectors;
-/// How many lengths of table are compared.
-constexpr int kMaxCandidates = 3;
 
 using Byte = Period::Byte;
-
-/// The counts of a table, and what it would cost.
-struct Outline {
-  std::int64_t rows = 0;
-  int vectors = 0;
-  bool broadcast = false;
-  int slots = 0;
-  int slots_of_stream[kMaxSlots] = {};
-  double cycles = std::numeric_limits<double>::infinity();
-};
 
 class ShufflePlanner {
  public:
@@ -36,21 +22,22 @@ class ShufflePlanner {
     std::copy(period.bytes().begin(), period.bytes().end(), bytes_);
   }
 
-  Outline best_outline() {
-    const map::Loop& rows = period_.rows();
-    const std::int64_t most_rows = rows.dst_step == row_bytes_ ? rows.count : 1;
-    Outline best;
-    for (int vectors = 1, candidates = 0; vectors <= kMaxVectors && candidates < kMaxCandidates;
+  ShuffleOutline best_outline() {
+    const map::Loop& loop = period_.loop();
+    // A round can hold several periods only if there are no gaps between them.
+    const std::int64_t most_periods = loop.dst_step == period_bytes_ ? loop.count : 1;
+    ShuffleOutline best;
+    for (int vectors = 1, lengths = 0; vectors <= kMaxVectors && lengths < kMaxShuffleTableLengths;
          ++vectors) {
-      const std::int64_t count = std::min(most_rows, vectors * vector_bytes_ / row_bytes_);
-      const std::int64_t bytes = count * row_bytes_;
+      const std::int64_t count = std::min(most_periods, vectors * vector_bytes_ / period_bytes_);
+      const std::int64_t bytes = count * period_bytes_;
       if (bytes < vector_bytes_ || bytes <= (vectors - 1) * vector_bytes_ || !windows_fit(count)) {
         continue;
       }
-      ++candidates;
+      ++lengths;
       unroll(count);
       for (const bool broadcast : {false, true}) {
-        const Outline outline = measure(count, vectors, broadcast);
+        const ShuffleOutline outline = measure(count, vectors, broadcast);
         if (outline.cycles < best.cycles) best = outline;
       }
       if (bytes == vectors * vector_bytes_ && vectors > 1) break;
@@ -58,31 +45,31 @@ class ShufflePlanner {
     return best;
   }
 
-  Shuffle build(const Outline& outline) {
-    unroll(outline.rows);
+  Shuffle build(const ShuffleOutline& outline) {
+    unroll(outline.periods);
     Shuffle shuffle = {};
     shuffle.kernel = kernels().shuffle(outline.vectors, outline.slots, outline.broadcast, finish_);
     shuffle.slots.reserve(outline.slots);
     shuffle.windows.resize(outline.vectors * outline.slots);
-    for (int stream = 0; stream < std::ssize(streams_); ++stream) {
+    for (int source = 0; source < std::ssize(sources_); ++source) {
       const int first_slot = static_cast<int>(shuffle.slots.size());
-      shuffle.slots.resize(first_slot + outline.slots_of_stream[stream], period_.slot(stream, 0));
+      shuffle.slots.resize(first_slot + outline.slots_of_source[source], period_.slot(source, 0));
       for (int vector = 0; vector < outline.vectors; ++vector) {
-        fill_windows(outline, vector, stream,
+        fill_windows(outline, vector, source,
                      &shuffle.windows[vector * outline.slots + first_slot]);
       }
     }
     for (int vector = 0; finish_ == Finish::kMasks && vector < outline.vectors; ++vector) {
       ShuffleTable::VectorMasks& masks = shuffle.masks.emplace_back();
-      const Byte* bytes = vector_at(outline.rows, vector);
+      const Byte* bytes = vector_at(outline.periods, vector);
       for (int i = 0; i < vector_bytes_; ++i) {
         masks.keep[i] = bytes[i].keep;
         masks.flip[i] = bytes[i].flip;
       }
     }
-    shuffle.table = {.rows = outline.rows,
-                     .bytes = outline.rows * row_bytes_,
-                     .row_step = period_.rows().dst_step,
+    shuffle.table = {.periods = outline.periods,
+                     .bytes = outline.periods * period_bytes_,
+                     .period_step = period_.loop().dst_step,
                      .vectors = outline.vectors,
                      .slots = outline.slots,
                      .windows = shuffle.windows.data(),
@@ -91,33 +78,36 @@ class ShufflePlanner {
   }
 
  private:
-  /// Scratch memory has room for a window past the end of all that is in it.
-  bool windows_fit(std::int64_t rows) const {
-    return std::all_of(streams_.begin(), streams_.end(), [&](const Period::Stream& stream) {
-      return stream.first->from.is_scratch || stream.reach(rows).size() >= kLaneBytes;
+  /// Whether a round reads enough of each source to hold a window. In scratch memory a window may
+  /// reach past the end.
+  bool windows_fit(std::int64_t periods) const {
+    return std::all_of(sources_.begin(), sources_.end(), [&](const Period::Source& source) {
+      return source.first->from.is_scratch || source.reach(periods).size() >= kLaneBytes;
     });
   }
 
-  /// Extends bytes_ from the first row to so many.
-  void unroll(std::int64_t rows) {
-    for (std::int64_t i = unrolled_rows_ * row_bytes_; i < rows * row_bytes_; ++i) {
-      Byte& byte = bytes_[i] = bytes_[i - row_bytes_];
-      if (byte.stream != Byte::kConstant) byte.offset += streams_[byte.stream].row_step;
+  /// Extends bytes_ from the first period to so many.
+  void unroll(std::int64_t periods) {
+    for (std::int64_t i = unrolled_periods_ * period_bytes_; i < periods * period_bytes_; ++i) {
+      Byte& byte = bytes_[i] = bytes_[i - period_bytes_];
+      if (byte.source != Byte::kConstant) byte.offset += sources_[byte.source].step;
     }
-    unrolled_rows_ = std::max(unrolled_rows_, rows);
+    unrolled_periods_ = std::max(unrolled_periods_, periods);
   }
 
-  const Byte* vector_at(std::int64_t rows, int vector) const {
+  /// The last vector of a round moves back, so that it ends where the round does.
+  const Byte* vector_at(std::int64_t periods, int vector) const {
     return bytes_ +
-           std::min<std::int64_t>(vector * vector_bytes_, rows * row_bytes_ - vector_bytes_);
+           std::min<std::int64_t>(vector * vector_bytes_, periods * period_bytes_ - vector_bytes_);
   }
 
-  /// Covers what `stream` gives to some bytes with as few windows as can be. Calls
-  /// `take(window, start, covered)` for each, with one bit per byte, and returns their number.
+  /// Finds the fewest windows that hold all that `source` gives to some bytes, and returns their
+  /// number. Calls `take(window, start, covered)` for each, where `covered` has a bit for each
+  /// byte.
   template <class Take>
-  static int cover(const Byte* bytes, int count, int stream, Take take) {
+  static int cover(const Byte* bytes, int count, int source, Take take) {
     std::uint32_t left = 0;
-    for (int i = 0; i < count; ++i) left |= std::uint32_t{bytes[i].stream == stream} << i;
+    for (int i = 0; i < count; ++i) left |= std::uint32_t{bytes[i].source == source} << i;
     int windows = 0;
     for (; left != 0; ++windows) {
       std::int64_t start = std::numeric_limits<std::int64_t>::max();
@@ -134,15 +124,15 @@ class ShufflePlanner {
     return windows;
   }
 
-  Outline measure(std::int64_t rows, int vectors, bool broadcast) const {
-    Outline outline = {.rows = rows, .vectors = vectors, .broadcast = broadcast};
+  ShuffleOutline measure(std::int64_t periods, int vectors, bool broadcast) const {
+    ShuffleOutline outline = {.periods = periods, .vectors = vectors, .broadcast = broadcast};
     const int width = broadcast ? vector_bytes_ : kLaneBytes;
-    for (int stream = 0; stream < std::ssize(streams_); ++stream) {
-      int& slots = outline.slots_of_stream[stream];
+    for (int source = 0; source < std::ssize(sources_); ++source) {
+      int& slots = outline.slots_of_source[source];
       for (int vector = 0; vector < vectors; ++vector) {
         for (int at = 0; at < vector_bytes_; at += width) {
-          slots =
-              std::max(slots, cover(vector_at(rows, vector) + at, width, stream, [](auto...) {}));
+          slots = std::max(slots,
+                           cover(vector_at(periods, vector) + at, width, source, [](auto...) {}));
         }
       }
       outline.slots += slots;
@@ -151,26 +141,28 @@ class ShufflePlanner {
     if (kernels().shuffle(vectors, outline.slots, broadcast, finish_) == nullptr) return {};
     const bool in_registers = vectors <= ShuffleTable::kMaxVectorsInRegisters &&
                               outline.slots <= ShuffleTable::kMaxSlotsInRegisters;
+    // A window takes one load and one lookup. It takes another load for a second lane, and one more
+    // if the table is not in registers.
     const double per_slot = (width == vector_bytes_ ? 0.6 : 1.0) + (in_registers ? 0 : 0.6);
     const double per_vector = std::max(1.0, outline.slots * per_slot) + (in_registers ? 0 : 1.5);
-    const double per_period = vectors * per_vector + 0.5 + 0.25 * outline.slots;
-    outline.cycles = ceil_div(period_.rows().count, rows) * per_period + 4 + outline.slots;
+    const double per_round = vectors * per_vector + 0.5 + 0.25 * outline.slots;
+    outline.cycles = ceil_div(period_.loop().count, periods) * per_round + 4 + outline.slots;
     outline.cycles *= static_cast<double>(period_.planes());
     return outline;
   }
 
-  void fill_windows(const Outline& outline, int vector, int stream,
+  void fill_windows(const ShuffleOutline& outline, int vector, int source,
                     ShuffleTable::Window* windows) const {
-    const Interval reach = streams_[stream].reach(outline.rows);
-    for (int slot = 0; slot < outline.slots_of_stream[stream]; ++slot) {
+    const Interval reach = sources_[source].reach(outline.periods);
+    for (int slot = 0; slot < outline.slots_of_source[source]; ++slot) {
       std::fill_n(windows[slot].indexes, kMaxVectorBytes, kNoByte);
       std::fill_n(windows[slot].lane_offsets, 2, reach.lo);
     }
     const std::int64_t last_start = std::max(reach.lo, reach.hi - kLaneBytes);
     const int width = outline.broadcast ? vector_bytes_ : kLaneBytes;
     for (int at = 0; at < vector_bytes_; at += width) {
-      const Byte* bytes = vector_at(outline.rows, vector) + at;
-      cover(bytes, width, stream, [&](int slot, std::int64_t start, std::uint32_t covered) {
+      const Byte* bytes = vector_at(outline.periods, vector) + at;
+      cover(bytes, width, source, [&](int slot, std::int64_t start, std::uint32_t covered) {
         start = std::min(start, last_start);
         windows[slot].lane_offsets[at / kLaneBytes] = start;
         for (; covered != 0; covered &= covered - 1) {
@@ -182,27 +174,22 @@ class ShufflePlanner {
   }
 
   const Period& period_;
-  std::span<const Period::Stream> streams_ = period_.streams();
-  std::int64_t row_bytes_ = std::ssize(period_.bytes());
+  std::span<const Period::Source> sources_ = period_.sources();
+  std::int64_t period_bytes_ = std::ssize(period_.bytes());
   Finish finish_ = period_.finish();
   int vector_bytes_ = kernels().vector_bytes;
-  std::int64_t unrolled_rows_ = 1;
+  std::int64_t unrolled_periods_ = 1;
   Byte bytes_[kMaxVectors * kMaxVectorBytes];
 };
 
 }  // namespace
 
-std::optional<Shuffle> plan_shuffle(Parts parts, std::size_t depth,
-                                    std::span<const unsigned char> constants,
-                                    double cycles_to_beat) {
-  if (kernels().shuffle == nullptr) return std::nullopt;
-  const Period period(parts, depth, constants);
-  if (period.bytes().empty()) return std::nullopt;
-  ShufflePlanner planner(period);
-  const Outline outline = planner.best_outline();
-  if (auto zip = plan_zip(period, std::min(outline.cycles, cycles_to_beat))) return zip;
-  if (outline.cycles >= cycles_to_beat) return std::nullopt;
-  return planner.build(outline);
+ShuffleOutline propose_shuffle(const Period& period) {
+  return ShufflePlanner(period).best_outline();
+}
+
+Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline) {
+  return ShufflePlanner(period).build(outline);
 }
 
 }  // namespace restride::cpu

@@ -1,17 +1,27 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
-#include <span>
+#include <cstdint>
+#include <limits>
 
-#include "cpu/select/part.h"
+#include "cpu/select/period.h"
 
 namespace restride::cpu {
 
-/// One kernel call that writes all of the parts, if there is one that takes less than
-/// `cycles_to_beat`. The other arguments are those of a Period.
-std::optional<Shuffle> plan_shuffle(Parts parts, std::size_t depth,
-                                    std::span<const unsigned char> constants,
-                                    double cycles_to_beat);
+/// The size of a shuffle's table, and the cycles that the shuffle would take.
+struct ShuffleOutline {
+  /// What one round through the table writes.
+  std::int64_t periods = 0;
+  int vectors = 0;
+  /// Whether all lanes of a vector read the same windows.
+  bool broadcast = false;
+  int slots = 0;
+  int slots_of_source[ShuffleTable::kMaxSlots] = {};
+  /// Infinite if no table fits.
+  double cycles = std::numeric_limits<double>::infinity();
+};
+
+/// The period must have bytes.
+ShuffleOutline propose_shuffle(const Period& period);
+Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline);
 
 }  // namespace restride::cpu

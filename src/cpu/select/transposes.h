@@ -1,39 +1,57 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
-#include "cpu/select/part.h"
+#include "cpu/select/block_builder.h"
+
+// The three candidates that use the transpose kernel. The parts need no cell kernels, and for the
+// first two their rows have been merged into cells.
 
 namespace restride::cpu {
 
-/// A part that reads across the order of its source, seen as a matrix to transpose. The source's
-/// rows become the destination's columns.
+/// The kernel takes the part as it lies: its innermost loop is dense in the destination, and
+/// another is dense in the source.
+struct Transpose {
+  /// The index of that other loop.
+  std::size_t source_loop;
+  double cycles;
+};
+
+std::optional<Transpose> propose_transpose(const Part& part);
+void add_transpose(BlockBuilder& block, Part part, const Transpose& transpose);
+
+/// The part reads across the order of its source, but its loops are too short for the kernel, or
+/// skip cells. So it is collected into a dense matrix in scratch memory, which is transposed there
+/// and then copied out.
 struct Matrix {
-  /// The part's loops: those that repeat, those that pick a row in the order of the destination,
-  /// and those that pick a column in the order of the source.
+  /// The part's loops: those that repeat, those that pick a row of the matrix, in the order of the
+  /// destination, and those that pick a column, in the order of the source.
   map::Loops repeats;
   map::Loops row_loops;
   map::Loops column_loops;
   std::int64_t rows = 1;
   std::int64_t columns = 1;
-  /// With what the kernel needs at least.
+  /// The sides, raised to the least that the kernel takes.
   std::int64_t padded_rows = 0;
   std::int64_t padded_columns = 0;
-  /// Of the two copies, padded, that it takes in scratch memory.
+  /// For the matrix and its transpose.
   std::int64_t scratch_bytes = 0;
-  /// To gather it into scratch memory, transpose it there and scatter it.
   double cycles = 0;
 };
 
-/// For a tidy part whose cells are its runs.
-std::optional<Matrix> as_matrix(const Part& part);
+std::optional<Matrix> propose_matrix(const Part& part);
+void add_matrix(BlockBuilder& block, Part part, const Matrix& matrix);
 
-/// For such a part: if the kernel takes it as it lies, the loop that is dense in the source. The
-/// innermost is then the one that is dense in the destination.
-const map::Loop* loop_to_transpose(const Part& part);
+/// Several parts are columns of one width that lie side by side, as the inputs of a stack along the
+/// last axis do. Each is collected into a row of scratch memory, and those rows are transposed.
+struct Panel {
+  double cycles;
+};
 
-/// What that takes, if there is such a loop.
-std::optional<double> transpose_cycles(const Part& part);
+/// The parts share `depth` loops.
+std::optional<Panel> propose_panel(Parts parts, std::size_t depth);
+void add_panel(BlockBuilder& block, Parts columns);
 
 }  // namespace restride::cpu

@@ -1,26 +1,27 @@
 #pragma once
 
+#include <bit>
 #include <optional>
 
 #include "cpu/select/period.h"
 
-// Plans for the kernels that go between a few long columns and short records.
-
 namespace restride::cpu {
 
-/// If the period, which has bytes, takes a cell from each of some dense columns, and if the zip
-/// beats those cycles.
-std::optional<Shuffle> plan_zip(const Period& period, double cycles_to_beat);
-
-struct Unzip {
-  Kernel kernel;
-  UnzipTable table;
-  /// The index of the loop that picks a column. The innermost steps from record to record.
-  std::size_t column_loop;
+/// A zip writes periods of a lane or less that take one cell from each of some dense columns, as
+/// when planes of red, green, blue and alpha become pixels.
+struct ZipOutline {
+  /// The number of columns, raised to a power of two.
+  int side;
   double cycles;
 };
 
-/// For a tidy part whose cells are its runs.
-std::optional<Unzip> plan_unzip(const Part& part);
+/// The period must have bytes.
+std::optional<ZipOutline> propose_zip(const Period& period);
+Shuffle build_zip(const Period& period, const ZipOutline& outline);
+
+/// How many instructions transpose a square of this side, and do one lookup in each of its rows.
+inline int square_instructions(int side) {
+  return side * static_cast<int>(std::bit_width(static_cast<unsigned>(side)));
+}
 
 }  // namespace restride::cpu
