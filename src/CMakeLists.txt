@@ -24,6 +24,7 @@ add_library(restride_objects OBJECT
   cpu/blocking/divide.cpp
   cpu/blocking/group_loops.cpp
   cpu/blocking/groups.cpp
+  cpu/blocking/nibbles.cpp
   cpu/blocking/streaming.cpp
   cpu/blocking/sums.cpp
   cpu/blocking/tiles.cpp
@@ -34,6 +35,7 @@ add_library(restride_objects OBJECT
   cpu/run/moves.cpp
   cpu/run/nibbles.cpp
   cpu/run/sums.cpp
+  cpu/run/trials.cpp
   cpu/select/block_builder.cpp
   cpu/select/choose.cpp
   cpu/select/clusters.cpp
@@ -48,6 +50,7 @@ add_library(restride_objects OBJECT
   cpu/select/sum_terms.cpp
   cpu/select/transposes.cpp
   cpu/select/unzips.cpp
+  cpu/select/weaves.cpp
   cpu/select/zips.cpp
   grad/adjoint.cpp
   grad/gaps.cpp

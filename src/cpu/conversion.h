@@ -39,17 +39,30 @@ struct CellKernel {
 
 /// What some cell operations do to cells of one dtype.
 struct Conversion {
-  CellOps cell_ops;
+  CellOps cell_ops = {};
   DType dtype;
-  /// Set if the operations only flip or clear sign bits. Most kernels can do that on their way.
-  std::optional<Masks> masks;
-  /// Whether the operations are one cast to float32, from an integer that zeros extend to an int32.
-  bool widens_to_float;
+  /// Set if the operations are a float's neg and abs, or an integer's neg. Most kernels can apply
+  /// masks on their way.
+  std::optional<Masks> masks = {};
+  /// How a kernel that rearranges the cells could convert them too, or kNone if it cannot.
+  Finish finish = Finish::kNone;
   /// The kernels to run in turn. A cast that has no kernel of its own takes two or three, through a
   /// type that loses nothing.
-  std::vector<CellKernel> cell_kernels;
+  std::vector<CellKernel> cell_kernels = {};
   /// The sizes of a cell before, between and after those kernels, added up.
   std::int64_t all_cell_bytes;
+  /// Set instead of the kernels for bytes of packed fp4, whose halves come from two places.
+  std::optional<NibblePair> nibble_pair = {};
 };
+
+/// What some neg and abs do to a byte of packed fp4.
+inline NibbleSigns nibble_signs(const CellOps& cell_ops) {
+  NibbleSigns signs = {0xff, 0};
+  for (const CellOp cell_op : cell_ops) {
+    signs.flip = cell_op.action == CellOp::kNeg ? signs.flip ^ 0x88 : 0;
+    if (cell_op.action == CellOp::kAbs) signs.keep = 0x77;
+  }
+  return signs;
+}
 
 }  // namespace restride::cpu

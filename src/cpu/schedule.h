@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <forward_list>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -58,7 +59,22 @@ struct Place {
   std::int64_t offset = 0;
 };
 
-/// The arguments of a shuffle or a zip. Unlike other kernels, those read several sources.
+/// Bits that tell which kernels move a piece. Only the description of a plan reads them.
+enum KernelFamily : std::uint16_t {
+  kTranspose = 1 << 0,
+  kUnzip = 1 << 1,
+  kZip = 1 << 2,
+  kShuffle = 1 << 3,
+  kWeave = 1 << 4,
+  kRows = 1 << 5,
+  kFill = 1 << 6,
+  kConvert = 1 << 7,  ///< A cell kernel. A conversion in another kernel's store does not count.
+  kNibblePairs = 1 << 8,
+  kNibbles = 1 << 9,
+  kStreamed = 1 << 10,
+};
+
+/// The arguments of a shuffle, a weave or a zip. Unlike other kernels, those read several sources.
 struct Shuffle {
   struct Slot {
     Place src;
@@ -68,11 +84,9 @@ struct Shuffle {
   };
 
   ShuffleKernel kernel;
-  ShuffleTable table;
+  std::shared_ptr<const void> table;
   std::vector<Slot> slots;
-  // The table points into these two.
-  std::vector<ShuffleTable::Window> windows;
-  std::vector<ShuffleTable::VectorMasks> masks;
+  KernelFamily family;
 };
 
 struct Move {
@@ -132,37 +146,46 @@ inline Interval blocks_in(Interval costs, std::int64_t block_cost, std::int64_t 
   return {blocks_before(costs.lo), blocks_before(costs.hi)};
 }
 
-/// Bits that tell which kernels move a piece. Only the description of a plan reads them.
-enum KernelFamily : std::uint8_t {
-  kTranspose = 1,
-  kShuffle = 2,
-  kRows = 4,
-  kFill = 8,
-  kConvert = 16,
-  kStreamed = 32,
+/// The cells of a target of packed fp4 that no group writes. They are moved after the groups,
+/// without blocks, since pieces may meet inside a byte.
+struct NibblePieces {
+  const plan::Target* target;
+  std::vector<plan::Piece> pieces;
+  std::int64_t cells;
+};
+
+/// How a schedule writes its results. To *stream* is to store past the caches, which saves reading
+/// each line of the output first.
+enum class Stores : std::uint8_t {
+  kCached,
+  /// Long rows are streamed. Other cells are first put in such rows, in scratch memory.
+  kStreamedRows,
+  /// The same, but a transpose whose rows are whole cache lines streams them by itself.
+  kStreamedSquares,
 };
 
 struct Schedule {
+  bool streams() const { return stores != Stores::kCached; }
   std::int64_t cost() const { return groups.empty() ? 0 : groups.back().end_cost(); }
 
   std::vector<Group> groups;
+  std::vector<NibblePieces> nibbles;
   std::vector<Move> moves;
   /// The counts and steps of the groups' loops.
   std::vector<std::int64_t> numbers;
   std::vector<BoxLoop> loops;
   std::vector<Prefetch> prefetches;
   // Moves point into these three.
-  std::forward_list<UnzipTable> unzips;
+  std::vector<std::shared_ptr<const void>> tables;
   std::forward_list<Shuffle> shuffles;
   std::forward_list<Conversion> conversions;
 
-  /// Whether the pass *streams*: its stores bypass the caches where they can.
-  bool streams = false;
+  Stores stores = Stores::kCached;
   /// What a task needs of its runtime::Scratch: for the moves, and for the largest staged block.
   std::int64_t scratch_bytes = 0;
   std::int64_t staging_bytes = 0;
   /// The KernelFamily bits of each piece, by its number.
-  detail::SmallVector<std::uint8_t, 32> families;
+  detail::SmallVector<std::uint16_t, 32> families;
 };
 
 }  // namespace restride::cpu

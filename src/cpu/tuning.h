@@ -33,6 +33,9 @@ inline constexpr std::int64_t kMaxRepeatsInBlock = 8;
 /// Parts that begin and end in many different periods are not worth keeping together. If that would
 /// cut each more often than this on average, they are scheduled one by one.
 inline constexpr std::int64_t kMaxCutsPerPart = 8;
+/// So are those that have already been cut into more than this many, at the loops further out. The
+/// parts of a pad of many axes would otherwise double with each axis. One of four axes takes 9.
+inline constexpr std::int64_t kMaxCutsOverAllLoops = 16;
 
 /// Parts whose sources begin this near to each other share their blocks, to read each line once.
 inline constexpr std::int64_t kNearSourceBytes = 4096;
@@ -42,30 +45,76 @@ inline constexpr std::int64_t kStreamedNearSourceBytes = 256;
 /// The cost of a kernel's call: a copy moves this many bytes in the same time.
 inline constexpr std::int64_t kCallCost = 128;
 
-// Tiles.
+/// In place, a piece that stays where it is gets blocks of its own from this size, which are
+/// skipped.
+inline constexpr std::int64_t kMinStayingBytes = 4 << 10;
+/// It must also be such a large share of its target that there are at most so many.
+inline constexpr std::int64_t kMaxStayingPieces = 4;
 
-/// A tile of this size and its source fill the L1 cache.
-inline constexpr std::int64_t kTileBytes = 16 << 10;
-/// A streamed tile is larger, and this many times wider than tall, so that its rows are longer. On
-/// 16 MiB of float32 that gives 70% of a copy's speed, against 40% with the smaller tile.
-inline constexpr std::int64_t kStreamedTileBytes = 32 << 10;
-inline constexpr std::int64_t kStreamedTileAspect = 4;
+// Tiles. Their width is in the destination. The figures are means over 50 to 130 random transposes.
+
+/// Parts of up to this size get no tiles, since they fit in the L1 cache with their source.
+inline constexpr std::int64_t kMinTiledBytes = 16 << 10;
+/// Half this size is up to 3% slower, and twice this size up to 10%.
+inline constexpr std::int64_t kTileBytes = 32 << 10;
+/// How many times wider than long a tile is, in cells. From 0.25 to 2 makes 3% of difference.
+inline constexpr double kTileAspect = 0.5;
+/// If the rows of the destination lie a multiple of this apart, few of them fit in the cache at
+/// once. Tiles of few rows that follow the source then take such transposes from 42% of a copy to
+/// 50%.
+inline constexpr std::int64_t kFlatTileStepBytes = 1024;
+inline constexpr double kFlatTileAspect = 16;
+/// Rows of the destination up to this long are not cut, so that a tile writes one stretch of
+/// memory.
+inline constexpr std::int64_t kMaxUncutWidthBytes = 512;
+
+/// The width of a streamed tile. From 256 bytes to 1 KiB makes 1% of difference. Rows that are not
+/// whole lines lose two to each cut, and are wider; twice that again is 5% slower.
+inline constexpr std::int64_t kStreamedTileWidthBytes = 512;
+inline constexpr std::int64_t kUnalignedStreamedTileWidthBytes = 768;
+inline constexpr std::int64_t kMaxUncutStreamedWidthBytes = 1536;
+/// The width of a tile whose kernel streams its own squares, and of each strip of it. Strips of one
+/// line, or tiles of one strip, are 3 to 5% slower.
+inline constexpr std::int64_t kStreamedSquaresTileWidthBytes = 256;
+inline constexpr std::int64_t kStreamedStripBytes = 128;
+
 /// Repeats and wide periods may make a tile larger, up to this size, which fits in scratch memory.
 inline constexpr std::int64_t kMaxTileBytes = 64 << 10;
 /// Rows of this length get no tiles. They waste little of the cache lines at their ends, in
 /// whatever order they are read.
 inline constexpr std::int64_t kMaxTiledRowBytes = 512;
-/// So many tiles and their sources fill the L2 cache.
-inline constexpr std::int64_t kTilesInL2Cache = 16;
 
 /// Rows that lie a multiple of this apart fall in so few sets of the L1 cache that they evict each
 /// other.
 inline constexpr std::int64_t kAliasingStepBytes = 512;
 
+/// At a multiple of this they all fall in one or two sets, each of which holds so many lines.
+inline constexpr std::int64_t kCollectedStepBytes = 2048;
+inline constexpr std::int64_t kCacheWays = 8;
+
+/// How far ahead a transpose prefetches its source. That makes transposes of RGB images of 1 to 9
+/// MiB a fifth faster, and others 3%. Prefetching the destination too loses 4%.
+inline constexpr int kPrefetchedSquaresAhead = 2;
+
 // Streaming.
 
 /// A pass streams if it reads and writes this share of the last-level cache, or more.
 inline constexpr std::int64_t kStreamedCachePercent = 70;
+/// Between these shares it also tries the other way, which is up to three times faster there.
+inline constexpr std::int64_t kMinTriedCachePercent = 30;
+inline constexpr std::int64_t kMaxTriedCachePercent = 200;
+/// Another schedule takes a microsecond for each piece, in which a run moves about half of this.
+inline constexpr std::int64_t kMinTriedBytesPerPiece = 128 << 10;
+/// A trial moves about so many bytes, in a number of runs between the next two. After streaming, a
+/// transpose of 9 MiB takes about ten cached runs to reach its full speed.
+inline constexpr std::int64_t kBytesPerTrial = 256 << 20;
+inline constexpr std::int64_t kMinRunsPerTrial = 2;
+inline constexpr std::int64_t kMaxRunsPerTrial = 12;
+/// One run in so many belongs to a trial. A rival that is twice as slow then costs under 2%.
+inline constexpr std::int64_t kRunsPerTimedRun = 32;
+/// A rival takes over if it saves this much time. Less may be chance.
+inline constexpr std::int64_t kClearGainPercent = 5;
+
 /// Shorter rows are not streamed: the partial lines at both ends cost more than streaming saves.
 inline constexpr std::int64_t kMinStreamedRowBytes = 256;
 /// Rows of this length are streamed straight from registers. Shorter ones are staged if they can
@@ -74,16 +123,18 @@ inline constexpr std::int64_t kMinUnstagedRowBytes = 1 << 10;
 /// The blocks of such rows are large, because each cut leaves two partial lines.
 inline constexpr std::int64_t kStreamedBlockBytes = 128 << 10;
 
-/// The core builds a staged block while the stores of the one before it drain, but only if those
-/// fit its queue. Blocks of 3 KiB are up to a quarter slower than these.
-inline constexpr std::int64_t kStagedBlockBytes = 1 << 10;
+/// The core builds a staged block while the stores of the one before it drain. On 50 random cases
+/// of 16 to 64 MiB, this size gives 85% of a copy, as does twice it; half gives 82% and a quarter
+/// 78%.
+inline constexpr std::int64_t kStagedBlockBytes = 2 << 10;
 /// A block that converts its cells makes more calls, so it is larger.
 inline constexpr std::int64_t kConvertedStagedBlockBytes = 3 << 10;
 /// What each move of a staged block should write, to pay for its call.
 inline constexpr std::int64_t kStagedMoveBytes = 512;
 
-/// How far ahead of a staged block its source is prefetched, and in how many ranges at most.
-inline constexpr std::int64_t kStagedPrefetchBytes = 3 << 10;
+/// How far ahead of a staged block its source is prefetched, and in how many ranges at most. From 3
+/// to 8 KiB ahead makes 1% of difference, and 1 KiB loses 2%.
+inline constexpr std::int64_t kStagedPrefetchBytes = 6 << 10;
 inline constexpr std::int64_t kMaxPrefetchedRanges = 64;
 /// How far ahead of its loads the kernel for streamed rows prefetches.
 inline constexpr std::int64_t kStreamedPrefetchBytes = 1024;
@@ -97,12 +148,15 @@ inline constexpr double kCallCycles = 16;
 /// the longest.
 inline constexpr std::int64_t kMinKernelLoopCount = 8;
 
-/// Plain rows are kept if they take fewer cycles than this, since planning another kernel takes
+/// Plain rows are kept if they take fewer stores than this, since planning another kernel takes
 /// longer than running them does.
-inline constexpr std::int64_t kMinCyclesWorthPlanning = 96;
+inline constexpr std::int64_t kMinStoresWorthPlanning = 96;
 /// They are also kept if their stores are this full, in eighths of a vector. They then keep up with
 /// the L2 cache.
 inline constexpr std::int64_t kFastEighthsOfVector = 5;
+
+/// Rows of up to so many vectors have a kernel without a loop.
+inline constexpr int kMaxUnrolledChunks = 8;
 
 /// A cell that fits no register is repeated by doubling, if there are at least this many copies.
 inline constexpr std::int64_t kMinDoubledRepeats = 64;
@@ -110,18 +164,39 @@ inline constexpr std::int64_t kMinDoubledRepeats = 64;
 /// A cell kernel's vectorised loop pays for rows of this many cells.
 inline constexpr std::int64_t kMinConvertedRowCells = 64;
 
+/// Collecting short rows by a shuffle and then casting them takes at most about this many times the
+/// cast alone, which a weave that casts must beat.
+inline constexpr double kCollectedCastFactor = 3;
+
 /// For each vector: to transpose it, and to pass it through scratch memory.
 inline constexpr double kTransposeCyclesPerVector = 1.5;
 inline constexpr double kScratchCyclesPerVector = 1.5;
+/// For each window that a vector of a transpose or a weave takes.
+inline constexpr double kWindowCycles = 1.5;
 /// For each vector of a panel, to collect it in scratch memory and transpose it.
 inline constexpr std::int64_t kPanelCyclesPerVector = 4;
 /// For each instruction of a zip or an unzip.
 inline constexpr double kCyclesPerInstruction = 0.22;
 
-/// Longer periods are not shuffled. They have little to gain, and their tables take long to make.
-inline constexpr std::int64_t kMaxShuffledPeriodBytes = 160;
-/// How many lengths of a shuffle's table are compared.
-inline constexpr int kMaxShuffleTableLengths = 3;
+/// A store that crosses a multiple of 32 bytes takes 2 cycles if its address is a multiple of 4,
+/// and 5 if not. Any other takes 1.
+inline constexpr std::int64_t kStoreBoundaryBytes = 32;
+inline constexpr double kCrossingStoreCycles = 2;
+inline constexpr double kOddCrossingStoreCycles = 5;
+
+/// A weave takes periods of up to this size, and joins shorter ones into rounds of up to that.
+inline constexpr std::int64_t kMaxWovenPeriodBytes = 4096;
+inline constexpr std::int64_t kMaxWovenRoundBytes = 512;
+/// For each vector of a weave, beyond its loads or its store. The rounds of a batch are several
+/// short runs through memory, which the hardware does not prefetch. Without this term, weaves take
+/// over concats that plain rows write a third faster.
+inline constexpr double kWeaveCyclesPerVector = 3;
+/// To read the entry of a vector or of a window, and to start a batch.
+inline constexpr double kWeaveCyclesPerEntry = 2;
+inline constexpr double kWeaveCyclesPerBatch = 8;
+/// To plan a weave: for each byte of its period, and for the rest.
+inline constexpr double kWeavePlanningCyclesPerByte = 30;
+inline constexpr double kWeavePlanningCycles = 3000;
 /// A shuffle whose windows lie in different cache lines takes this much longer than its estimate.
 inline constexpr double kScatteredShuffleFactor = 1.5;
 
@@ -133,9 +208,16 @@ inline constexpr std::int64_t kMinSumBlockCells = 64;
 /// Starting a row of terms costs as much as this many cells, so shorter rows are summed across.
 inline constexpr std::int64_t kMinSummedRowCells = 6;
 
+/// Rows of up to this size stay in registers while they take all their repeats.
+inline constexpr std::int64_t kMaxHeldTotalsBytes = 128;
+
 // Packed fp4.
 
 /// The cost of moving one half-byte.
 inline constexpr std::int64_t kCostPerNibble = 8;
+/// Rows of so many cells are moved as bytes. Each loop with an odd step doubles the parts that
+/// takes.
+inline constexpr std::int64_t kMinPairedRowCells = 8;
+inline constexpr std::int64_t kMaxOddNibbleLoops = 3;
 
 }  // namespace restride::cpu

@@ -1,4 +1,5 @@
-#include "helpers.h"
+#include "cpu/kernel_set.h"
+#include "cpu/schedules.h"
 #include "support/random.h"
 #include "support/random_tensor.h"
 #include "support/reference.h"
@@ -32,13 +33,26 @@ std::vector<T> as_list(std::vector<T> several) {
 Tensor random_cells(DType dtype, const Ints& shape) {
   Tensor tensor(dtype, shape);
   Random random(tensor.bytes.size());
-  for (std::byte& byte : tensor.bytes) byte = static_cast<std::byte>(random.bits());
+  const std::uint64_t mask = dtype == DType::kFloat4Packed ? 0xf : 0xff;
+  for (std::byte& byte : tensor.bytes) byte = static_cast<std::byte>(random.bits() & mask);
   return tensor;
 }
 
-/// Checks `chain` on `count` inputs, next to the guard page at either end, and returns its plan.
+/// The kernels that a plan takes when it does not stream.
+struct Kernels {
+  bool has(cpu::KernelFamily family) const { return (families & family) != 0; }
+  /// Whether it takes this family alone. An instruction set without a lookup need not.
+  bool are_just(cpu::KernelFamily family) const { return families == family || !has_lookup(); }
+
+  int families;
+  /// Whether its transposes can also stream their own squares.
+  bool streams_squares;
+  std::string description;
+};
+
+/// Checks `chain` on `count` inputs, next to the guard page at either end.
 template <class Chain>
-std::string check_chain(DType dtype, const Ints& shape, int count, Chain chain) {
+Kernels check_chain(DType dtype, const Ints& shape, int count, Chain chain) {
   Case test_case;
   std::vector<Tensor> tensors;
   const Layout layout(dtype, to_dims(shape));
@@ -54,33 +68,34 @@ std::string check_chain(DType dtype, const Ints& shape, int count, Chain chain) 
         {results[i], Layout(results[i].dtype(), results[i].shape()), {}, expected[i]});
   }
   const Plan plan = make_plan(test_case);
-  for (const bool at_end : {false, true}) {
-    for (Operand& input : test_case.inputs) input.placement = {at_end};
-    for (Operand& output : test_case.outputs) output.placement = {at_end, at_end ? 0 : 3};
-    EXPECT_EQ(check(test_case, runner_of(plan)), "") << to_string(layout) << "\n"
-                                                     << plan.describe();
+  const cpu::Schedule squares = schedule_of(plan, cpu::Stores::kStreamedSquares);
+  const auto is_streamed = [](const cpu::Move& move) {
+    return move.kernel == cpu::kernels().streamed_transpose;
+  };
+  const bool streams_squares = std::any_of(squares.moves.begin(), squares.moves.end(), is_streamed);
+  const auto check_at = [&](Placement inputs, Placement outputs, const Runner& run) {
+    for (Operand& input : test_case.inputs) input.placement = inputs;
+    for (Operand& output : test_case.outputs) output.placement = outputs;
+    EXPECT_EQ(check(test_case, run), "") << to_string(layout) << "\n" << plan.describe();
+  };
+  check_at({false}, {false, 3}, runner_of(plan));
+  check_at({true}, {true}, runner_of(plan));
+  if (streams_squares) {
+    check_at({true}, {false}, runner_of(plan, squares));
+    check_at({false}, {true, 16}, runner_of(plan, squares));
   }
-  return plan.describe();
+  return {families_of(schedule_of(plan)), streams_squares, plan.describe()};
 }
 
 template <class Chain>
-std::string check_chain(DType dtype, const Ints& shape, Chain chain) {
+Kernels check_chain(DType dtype, const Ints& shape, Chain chain) {
   return check_chain(dtype, shape, 1, [&](const auto& inputs) { return chain(inputs[0]); });
-}
-
-bool uses(const std::string& plan, const char* family) {
-  return plan.find(family) != std::string::npos;
-}
-
-/// Whether the plan shuffles, on an ISA that can.
-bool shuffles(const std::string& plan) {
-  return uses(plan, "shuffle") == (info().isa != "portable");
 }
 
 TEST(KernelFamily, RowsOfEveryLength) {
   for (std::int64_t cells = 1; cells < 300; ++cells) {
     const auto crop = [&](const auto& x) { return slice(x, {Range{1, cells + 1}}, {1}); };
-    EXPECT_TRUE(uses(check_chain(DType::kUInt8, {5, cells + 70}, crop), "rows"));
+    EXPECT_TRUE(check_chain(DType::kUInt8, {5, cells + 70}, crop).has(cpu::kRows));
     check_chain(DType::kFloat16, {5, cells + 70}, [&](const auto& x) { return neg(crop(x)); });
   }
 }
@@ -91,12 +106,11 @@ TEST(KernelFamily, FillsOfEveryLength) {
       const auto widen = [&](const auto& x) {
         return pad(x, {{0, 0}, {width, 0}}, PadMode::kEdge);
       };
-      EXPECT_TRUE(uses(check_chain(dtype, {3, 200}, widen), "fill"));
+      EXPECT_TRUE(check_chain(dtype, {3, 200}, widen).has(cpu::kFill));
     }
   }
-  EXPECT_TRUE(
-      uses(check_chain(DType::kUInt8, {2, 1, 11}, [](const auto& x) { return repeat(x, 300, 1); }),
-           "fill"));
+  const auto repeat_pixel = [](const auto& x) { return repeat(x, 300, 1); };
+  EXPECT_TRUE(check_chain(DType::kUInt8, {2, 1, 11}, repeat_pixel).has(cpu::kFill));
 }
 
 TEST(KernelFamily, Interleaves) {
@@ -108,8 +122,8 @@ TEST(KernelFamily, Interleaves) {
       }
     }
   }
-  EXPECT_TRUE(shuffles(check_chain(DType::kUInt8, {1001, 1}, 3, join)));
-  EXPECT_TRUE(uses(check_chain(DType::kUInt8, {301, 1}, 200, join), "transpose"));
+  EXPECT_TRUE(check_chain(DType::kUInt8, {1001, 1}, 3, join).are_just(cpu::kShuffle));
+  EXPECT_TRUE(check_chain(DType::kUInt8, {301, 1}, 200, join).has(cpu::kTranspose));
 }
 
 TEST(KernelFamily, StepsAndReversals) {
@@ -121,8 +135,8 @@ TEST(KernelFamily, StepsAndReversals) {
       }
     }
   }
-  EXPECT_TRUE(shuffles(check_chain(DType::kUInt8, {1001, 4},
-                                   [](const auto& x) { return slice(x, {Range{0, 3}}, {1}); })));
+  const auto drop_alpha = [](const auto& x) { return slice(x, {Range{0, 3}}, {1}); };
+  EXPECT_TRUE(check_chain(DType::kUInt8, {1001, 4}, drop_alpha).are_just(cpu::kShuffle));
 }
 
 TEST(KernelFamily, NarrowPads) {
@@ -144,9 +158,9 @@ TEST(KernelFamily, Transposes) {
       check_chain(dtype, {side, other}, swap);
       check_chain(dtype, {other, side}, [&](const auto& x) { return neg(swap(flip(x, {1}))); });
     }
-    const std::string plan = check_chain(dtype, {70000 / 67 / dtype.size(), 67}, swap);
+    const Kernels kernels = check_chain(dtype, {70000 / 67 / dtype.size(), 67}, swap);
     // A cell that fills a vector is just a row.
-    EXPECT_TRUE(uses(plan, "transpose") || dtype.size() == 16);
+    EXPECT_TRUE(kernels.has(cpu::kTranspose) || dtype.size() == 16);
     check_chain(dtype, {3, 5, 41, 6}, [](const auto& x) { return transpose(x, {3, 2, 1, 0}); });
     check_chain(dtype, {67, 90}, [&](const auto& x) {
       return repeat(swap(slice(x, {Range{{}, {}, 2}}, {1})), 3, 1);
@@ -170,9 +184,12 @@ TEST(KernelFamily, ColumnsToRecordsAndBack) {
       });
     }
   }
-  EXPECT_TRUE(shuffles(check_chain(DType::kUInt8, {1001, 1}, 13, join)));
-  EXPECT_TRUE(uses(check_chain(DType::kUInt8, {1, 8001, 3}, swap), "transpose") ||
-              info().isa == "portable");
+  const Kernels zip = check_chain(DType::kUInt8, {1001, 1}, 13, join);
+  const Kernels unzip = check_chain(DType::kUInt8, {1, 8001, 3}, swap);
+  EXPECT_TRUE(zip.are_just(cpu::kZip));
+  EXPECT_TRUE(unzip.are_just(cpu::kUnzip));
+  EXPECT_EQ(zip.description.find(" zip") != std::string::npos, has_lookup());
+  EXPECT_EQ(unzip.description.find(" unzip") != std::string::npos, has_lookup());
 }
 
 TEST(KernelFamily, RepeatsOfSlowParts) {
@@ -267,13 +284,139 @@ TEST(KernelFamily, AnyTransposedCluster) {
 }
 
 TEST(KernelFamily, PixelsToFloats) {
-  for (const DType dtype : {DType::kUInt8, DType::kUInt16, DType::kInt8}) {
+  for (const DType dtype : {DType::kUInt8, DType::kUInt16, DType::kInt8, DType::kFloat16}) {
     for (const std::int64_t channels : {2, 3, 4, 9}) {
       const auto load = [](const auto& x) {
         return astype(transpose(flip(x, {1}), {2, 0, 1}), DType::kFloat32);
       };
-      EXPECT_TRUE(uses(check_chain(dtype, {5, 203, channels}, load), "convert"));
+      const Kernels kernels = check_chain(dtype, {5, 203, channels}, load);
+      EXPECT_TRUE(channels > 4 || kernels.are_just(cpu::kUnzip)) << kernels.description;
     }
+  }
+}
+
+/// The casts that a kernel can do as it stores. Random cells include NaNs of both kinds.
+constexpr std::pair<DType::Kind, DType::Kind> kFinishCasts[] = {
+    {DType::kUInt8, DType::kFloat32},    {DType::kInt8, DType::kFloat32},
+    {DType::kUInt16, DType::kFloat32},   {DType::kInt16, DType::kFloat32},
+    {DType::kFloat16, DType::kFloat32},  {DType::kBFloat16, DType::kFloat32},
+    {DType::kInt32, DType::kFloat32},    {DType::kFloat32, DType::kFloat16},
+    {DType::kFloat32, DType::kBFloat16}, {DType::kFloat64, DType::kFloat32}};
+
+TEST(KernelFamily, TransposesCastAsTheyStore) {
+  for (const auto& cast : kFinishCasts) {
+    for (const std::int64_t step : {1, -1, 2}) {
+      const auto chain = [&](const auto& x) {
+        return astype(transpose(slice(x, {Range{{}, {}, step}}, {1}), {1, 0}), cast.second);
+      };
+      const Kernels kernels = check_chain(cast.first, {61, 75}, chain);
+      EXPECT_TRUE(kernels.are_just(cpu::kTranspose)) << kernels.description;
+      const Kernels aligned = check_chain(cast.first, {96, 227}, chain);
+      EXPECT_EQ(aligned.streams_squares, has_lookup()) << aligned.description;
+    }
+  }
+}
+
+TEST(KernelFamily, WeavesCastAsTheyStore) {
+  for (const auto& cast : kFinishCasts) {
+    const auto mirror = [&](const auto& x) { return astype(flip(x, {1}), cast.second); };
+    const Kernels kernels = check_chain(cast.first, {20, 509}, mirror);
+    EXPECT_TRUE(DType(cast.first).size() > 2 || kernels.are_just(cpu::kWeave))
+        << kernels.description;
+  }
+}
+
+TEST(KernelFamily, TransposesSkipCellsAndNegateOnTheirWay) {
+  for (const DType dtype : {DType::kInt8, DType::kInt16, DType::kFloat32, DType::kInt64}) {
+    for (const std::int64_t step : {1, 2, -2, 3, 4}) {
+      const auto chain = [&](const auto& x) {
+        return neg(transpose(slice(x, {Range{{}, {}, step}}, {1}), {1, 0}));
+      };
+      const Kernels kernels = check_chain(dtype, {64, 64 * std::abs(step) - 1}, chain);
+      EXPECT_TRUE(std::abs(step) > 2 || dtype.size() == 8 || kernels.are_just(cpu::kTranspose))
+          << kernels.description;
+    }
+  }
+}
+
+TEST(KernelFamily, TransposesOfOddCells) {
+  for (const std::int64_t channels : {3, 5, 6, 7}) {
+    for (const Ints& sides : {Ints{8, 130}, Ints{131, 6}, Ints{67, 45}, Ints{192, 70}}) {
+      const Ints shape = {sides[0], sides[1], channels};
+      const auto swap = [](const auto& x) { return transpose(x, {1, 0, 2}); };
+      const Kernels kernels = check_chain(DType::kUInt8, shape, swap);
+      EXPECT_TRUE(sides[0] != 192 || kernels.are_just(cpu::kTranspose)) << kernels.description;
+      for (const std::int64_t axis : {0, 1}) {
+        check_chain(DType::kUInt8, shape, [&](const auto& x) { return swap(flip(x, {axis})); });
+      }
+    }
+  }
+}
+
+TEST(KernelFamily, TransposesStreamRowsOfWholeLines) {
+  for (const DType dtype : kWidths) {
+    const std::int64_t line = 64 / dtype.size();
+    const auto swap = [](const auto& x) { return transpose(x, {1, 0}); };
+    for (const std::int64_t lines : {1, 3, 7}) {
+      EXPECT_TRUE(check_chain(dtype, {lines * line, 101}, swap).streams_squares);
+    }
+    EXPECT_FALSE(check_chain(dtype, {line + 1, 101}, swap).streams_squares);
+    const auto reverse = [](const auto& x) { return transpose(x, {3, 2, 1, 0}); };
+    EXPECT_TRUE(check_chain(dtype, {line, 3, 9, 21}, reverse).streams_squares);
+  }
+}
+
+TEST(KernelFamily, IntegersAreNegatedByMasks) {
+  for (const DType dtype : {DType::kInt8, DType::kUInt16, DType::kInt32, DType::kInt64}) {
+    for (const std::int64_t cells : {1, 3, 5, 19, 70, 1100}) {
+      const auto both_signs = [](const auto& x) { return concat({x, neg(x)}, 1, dtype_of(x)); };
+      EXPECT_FALSE(check_chain(dtype, {3300 / cells, cells}, both_signs).has(cpu::kConvert));
+    }
+  }
+}
+
+TEST(KernelFamily, WeavesTakeLongPeriodsOfShortRows) {
+  for (const PadMode mode : {PadMode::kEdge, PadMode::kReflect, PadMode::kWrap}) {
+    const auto border = [&](const auto& x) {
+      return pad(x, {{0, 0}, {1, 1}, {1, 1}, {1, 1}}, mode);
+    };
+    const Kernels kernels = check_chain(DType::kUInt8, {523, 3, 3, 3}, border);
+    EXPECT_EQ(kernels.has(cpu::kWeave), has_lookup()) << kernels.description;
+  }
+  // Each input gives a period fewer bytes than a window loads.
+  const auto join = [](auto inputs) {
+    inputs[1] = neg(inputs[1]);
+    inputs[2] = flip(inputs[2], {0});
+    return pad(concat(inputs, 1, dtype_of(inputs[0])), {{0, 0}, {1, 2}}, PadMode::kConstant);
+  };
+  int woven = 0;
+  for (const std::int64_t width : {3, 5, 7, 11, 37}) {
+    for (const std::int64_t rows : {203, 997}) {
+      woven += check_chain(DType::kInt8, {rows, width}, 13, join).has(cpu::kWeave);
+    }
+  }
+  EXPECT_EQ(woven > 0, has_lookup());
+}
+
+TEST(KernelFamily, ConstantBordersAreOneFill) {
+  const auto border = [](const auto& x) {
+    return pad(x, {{0, 0}, {3, 3}, {3, 3}}, PadMode::kConstant);
+  };
+  check_chain(DType::kFloat32, {7, 10, 10}, border);
+  const Value x(Layout(DType::kFloat32, {7, 10, 10}));
+  EXPECT_EQ(schedule_of(Plan({x}, {border(x)})).moves.size(), 2U);
+}
+
+TEST(KernelFamily, PackedFloat4MovesAsPairs) {
+  for (const Ints& shape : {Ints{70, 96}, Ints{71, 96}, Ints{70, 97}, Ints{301, 263}}) {
+    const auto swap = [](const auto& x) { return transpose(x, {1, 0}); };
+    const auto mirror = [](const auto& x) { return neg(flip(x, {1})); };
+    const auto halve = [](const auto& x) { return slice(x, {Range{1, {}, 2}}, {1}); };
+    const Kernels transposed = check_chain(DType::kFloat4Packed, shape, swap);
+    EXPECT_TRUE(transposed.has(cpu::kNibblePairs) && transposed.has(cpu::kTranspose));
+    EXPECT_EQ(transposed.has(cpu::kNibbles), shape[0] % 2 != 0);
+    EXPECT_TRUE(check_chain(DType::kFloat4Packed, shape, mirror).has(cpu::kNibblePairs));
+    EXPECT_TRUE(check_chain(DType::kFloat4Packed, shape, halve).has(cpu::kNibblePairs));
   }
 }
 
@@ -287,8 +430,8 @@ TEST(KernelFamily, MasksInPlace) {
     return concat({neg(slice(x, {Range{0, 1}}, {1})), slice(x, {Range{1, {}}}, {1})}, 1,
                   dtype_of(x));
   };
-  for (const std::int64_t cells : {2, 3, 5, 7, 23}) {
-    const Tensor x = random_cells(DType::kFloat16, {1003, cells});
+  for (const std::int64_t cells : {2, 3, 5, 7, 23, 51}) {
+    const Tensor x = random_cells(cells % 4 == 3 ? DType::kInt16 : DType::kFloat16, {1003, cells});
     const GuardedTensor memory(x);
     const Value placeholder(memory.view.layout);
     Plan({placeholder}, {flip_sign_of_first(placeholder)}).run({memory.view}, {memory.view});

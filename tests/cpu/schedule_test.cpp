@@ -1,21 +1,24 @@
 #include <algorithm>
-#include <mutex>
+#include <cmath>
 
-#include "api/plan_state.h"
-#include "cpu/blocking/divide.h"
-#include "helpers.h"
+#include "cpu/blocking/streaming.h"
+#include "cpu/schedules.h"
+#include "cpu/tuning.h"
 #include "runtime/machine.h"
-#include "runtime/threads.h"
 #include "support/random_case.h"
 
-// Schedules of large plans, which are made but not run.
+// Schedules of large plans. Most are made but not run.
 
 namespace restride::test {
 namespace {
 
-cpu::Schedule schedule_of(const Plan& plan) {
-  const plan::Program& program = detail::PlanState::of(plan).program;
-  return cpu::divide(program, program.passes.back());
+using cpu::Stores;
+
+constexpr Stores kAllStores[] = {Stores::kCached, Stores::kStreamedRows, Stores::kStreamedSquares};
+
+std::vector<Stores> ways_of(const Plan& plan) {
+  const auto ways = cpu::store_options(program_of(plan), program_of(plan).passes.back()).ways;
+  return {ways.begin(), ways.end()};
 }
 
 std::vector<Plan> large_plans() {
@@ -31,7 +34,7 @@ std::vector<Plan> large_plans() {
 // A task ends at most one block after its share does.
 TEST(Schedule, BlocksAreFineEnoughFor64Threads) {
   for (const Plan& plan : large_plans()) {
-    const cpu::Schedule schedule = schedule_of(plan);
+    const cpu::Schedule schedule = schedule_of(plan, ways_of(plan)[0]);
     for (const cpu::Group& group : schedule.groups) {
       EXPECT_LE(group.block_cost, schedule.cost() / 64 / 2) << plan.describe();
     }
@@ -50,13 +53,74 @@ TEST(Schedule, DoesNotGrowWithTheData) {
 TEST(Schedule, APadsPiecesCountTheirSourceOnce) {
   // Together, the input and the output take half of the cache.
   const Value x(Layout(DType::kUInt8, {runtime::last_level_cache_bytes() / 4 / 40, 40}));
-  EXPECT_FALSE(schedule_of(Plan({x}, {pad(x, {{0, 0}, {2, 2}}, PadMode::kWrap)})).streams);
-  EXPECT_TRUE(schedule_of(Plan({x}, {tile(x, {1, 3})})).streams);
+  EXPECT_EQ(ways_of(Plan({x}, {pad(x, {{0, 0}, {2, 2}}, PadMode::kWrap)}))[0], Stores::kCached);
+  EXPECT_EQ(ways_of(Plan({x}, {tile(x, {1, 3})}))[0], Stores::kStreamedRows);
+}
+
+TEST(Schedule, OnlyPassesNearTheSizeOfTheCacheTryBothKindsOfStores) {
+  // The input and the output together take so many percent of the cache.
+  const auto matrix = [](std::int64_t percent) {
+    const std::int64_t rows = runtime::last_level_cache_bytes() * percent / 200 / 1024;
+    return Value(Layout(DType::kFloat32, {rows, 256}));
+  };
+  const auto of_neg = [&](const Value& x) { return ways_of(Plan({x}, {neg(x)})); };
+  EXPECT_EQ(of_neg(matrix(20)), std::vector{Stores::kCached});
+  EXPECT_EQ(of_neg(matrix(50)), (std::vector{Stores::kCached, Stores::kStreamedRows}));
+  EXPECT_EQ(of_neg(matrix(100)), (std::vector{Stores::kStreamedRows, Stores::kCached}));
+  EXPECT_EQ(of_neg(matrix(300)), std::vector{Stores::kStreamedRows});
+  const Value x = matrix(300);
+  EXPECT_EQ(ways_of(Plan({x}, {transpose(x, {1, 0})})),
+            (std::vector{Stores::kStreamedRows, Stores::kStreamedSquares}));
+}
+
+TEST(Schedule, EveryRunOfAPlanThatTriesSeveralWaysIsRight) {
+  const std::int64_t side =
+      round_up(static_cast<std::int64_t>(std::sqrt(runtime::last_level_cache_bytes() / 20)), 16);
+  const Layout layout(DType::kInt32, {side, side});
+  const Value x(layout);
+  const Plan plan({x}, {transpose(x, {1, 0})});
+  ASSERT_EQ(ways_of(plan).size(), 3U);
+  std::vector<std::int32_t> input(side * side);
+  std::vector<std::int32_t> expected(side * side);
+  for (std::int32_t i = 0; i < side * side; ++i)
+    input[i] = expected[i % side * side + i / side] = i;
+  // Every other output starts inside a cache line, which one of the ways cannot take.
+  const GuardedBuffer outputs[] = {GuardedBuffer(4 * side * side, {false}),
+                                   GuardedBuffer(4 * side * side, {false, 16})};
+  for (int run = 0; run < 3 * cpu::kMaxRunsPerTrial + 2; ++run) {
+    std::byte* const output = outputs[run % 2].data();
+    std::memset(output, 0, 4 * side * side);
+    plan.run({{input.data(), layout}}, {{output, layout}});
+    ASSERT_EQ(std::memcmp(output, expected.data(), 4 * side * side), 0) << "run " << run;
+  }
+}
+
+TEST(Schedule, InPlaceTheMiddleOfAGridHasGroupsOfItsOwn) {
+  const Layout padded(DType::kFloat32, {34, 34, 34});
+  const Value x(Layout(DType::kFloat32, {32, 32, 32}, padded.strides));
+  const Plan plan({x}, {pad(x, {{1, 1}}, PadMode::kWrap)});
+  const plan::Pass& pass = program_of(plan).passes[0];
+  ASSERT_TRUE(cpu::has_large_piece_that_may_stay(pass));
+  const cpu::Schedule schedule = cpu::divide_for_runs_in_place(program_of(plan), pass);
+  ASSERT_EQ(schedule.groups.size(), 2U);
+  EXPECT_EQ(schedule.groups[0].full.moves.count, 1U);
+  EXPECT_EQ(schedule.groups[1].blocks, 1);
+}
+
+TEST(Schedule, GrowsLinearlyWithTheRank) {
+  const auto moves = [](std::size_t rank) {
+    const Value x(Layout(DType::kFloat32, Dims(rank, 1)));
+    return schedule_of(Plan({x}, {pad(x, {{1, 0}})})).moves.size();
+  };
+  EXPECT_LT(moves(30), 2 * moves(22));
+  EXPECT_LT(moves(22), 1000U);
 }
 
 void expect_little_scratch(const Plan& plan) {
-  const cpu::Schedule schedule = schedule_of(plan);
-  EXPECT_LE(schedule.scratch_bytes + schedule.staging_bytes, 240 << 10) << plan.describe();
+  for (const Stores stores : kAllStores) {
+    const cpu::Schedule schedule = schedule_of(plan, stores);
+    EXPECT_LE(schedule.scratch_bytes + schedule.staging_bytes, 240 << 10) << plan.describe();
+  }
 }
 
 TEST(KernelSchedule, TilesOfManyPartsNeedLittleScratch) {

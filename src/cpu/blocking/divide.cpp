@@ -9,7 +9,8 @@
 
 #include "cpu/blocking/group_loops.h"
 #include "cpu/blocking/groups.h"
-#include "cpu/blocking/streaming.h"
+#include "cpu/blocking/nibbles.h"
+
 #include "cpu/blocking/tiles.h"
 #include "cpu/select/clusters.h"
 #include "runtime/scratch.h"
@@ -20,8 +21,12 @@
 namespace restride::cpu {
 namespace {
 
-bool is_scheduled(const plan::Target& target) {
-  return target.dtype != DType::kFloat4Packed && !target.sums();
+/// The faces of a padded grid step as its middle does, but they are small beside it.
+bool is_large_and_may_stay(const plan::Target& target, const plan::Piece& piece) {
+  const std::int64_t cells = map::cell_count(piece);
+  return piece.loops.size() > 1 && piece.cell_ops.empty() && map::has_equal_steps(piece) &&
+         cells * target.dtype.size() >= kMinStayingBytes && cells < target.cells &&
+         cells >= target.cells / kMaxStayingPieces;
 }
 
 /// Whether a few parts write the same cache lines in turn.
@@ -54,31 +59,21 @@ bool take_in_far_repeat(Parts parts, std::size_t depth) {
 
 class Divider {
  public:
-  explicit Divider(const plan::Program& program) : program_(program) {}
+  Divider(const plan::Program& program, Stores stores, bool is_for_runs_in_place)
+      : program_(program), is_for_runs_in_place_(is_for_runs_in_place) {
+    schedule_.stores = stores;
+  }
 
-  Schedule divide_pass(const plan::Pass& pass, Streaming streaming) && {
+  Schedule divide_pass(const plan::Pass& pass) && {
     std::size_t pieces = 0;
     for (const plan::Target& target : pass.targets) pieces += target.pieces.size();
-    schedule_.streams = streaming == Streaming::kIfLarge && is_worth_streaming(program_, pass);
     schedule_.families.resize(pieces);
     schedule_.moves.reserve(pieces);
 
     std::uint32_t number = 0;
-    std::vector<Part> parts;
-    parts.reserve(pieces);
     for (const plan::Target& target : pass.targets) {
-      parts.clear();
-      for (const plan::Piece& piece : target.pieces) {
-        if (is_scheduled(target)) {
-          Part part = make_part(schedule_, piece, {target.buffer}, target.dtype, number);
-          if (has_short_periods(part) ||
-              !add_tiled(schedule_, program_, {&part, 1}, part.loops.size())) {
-            parts.push_back(std::move(part));
-          }
-        }
-        ++number;
-      }
-      divide(parts, 0);
+      if (!target.sums()) add_target(target, number);
+      number += next_index(target.pieces);
     }
     add_large_parts();
     if (schedule_.scratch_bytes + schedule_.staging_bytes > runtime::kScratchBytes - 1024) {
@@ -88,6 +83,31 @@ class Divider {
   }
 
  private:
+  void add_target(const plan::Target& target, std::uint32_t number) {
+    std::vector<Part> parts;
+    // A part that needs tiles gets its own, unless it can share them with those around it.
+    const auto add = [&](Part part) {
+      if (has_short_periods(part) ||
+          !add_tiled(schedule_, program_, {&part, 1}, part.loops.size())) {
+        parts.push_back(std::move(part));
+      }
+    };
+    if (target.dtype == DType::kFloat4Packed) {
+      for (Part& part : pair_nibbles(schedule_, target, number)) add(std::move(part));
+      return divide(parts, 0);
+    }
+    parts.reserve(target.pieces.size());
+    for (const plan::Piece& piece : target.pieces) {
+      Part part = make_part(schedule_, piece, {target.buffer}, target.dtype, number++);
+      if (is_for_runs_in_place_ && is_large_and_may_stay(target, piece)) {
+        add_together({&part, 1}, 0);
+      } else {
+        add(std::move(part));
+      }
+    }
+    divide(parts, 0);
+  }
+
   /// Packs neighbouring clusters into groups, as many as fit a block. A cluster whose period alone
   /// is too large is cut at its next loop. The parts are sorted by destination and share `depth`
   /// loops.
@@ -134,7 +154,7 @@ class Divider {
     const auto lands_first = [](const Part& a, const Part& b) {
       return std::pair(a.to.buffer.index, a.dst) < std::pair(b.to.buffer.index, b.dst);
     };
-    const std::int64_t near = schedule_.streams ? kStreamedNearSourceBytes : kNearSourceBytes;
+    const std::int64_t near = schedule_.streams() ? kStreamedNearSourceBytes : kNearSourceBytes;
     const auto read_together = [&](const Part& a, const Part& b) {
       const auto read_alike = [](const map::Loop& x, const map::Loop& y) {
         return x.count == y.count && x.src_step == y.src_step;
@@ -181,7 +201,7 @@ class Divider {
 
   /// How large the blocks of these parts should be.
   std::int64_t block_bytes(Parts parts, std::size_t depth) const {
-    if (!schedule_.streams) return revisits_lines(parts) ? kBlockBytes / 2 : kBlockBytes;
+    if (!schedule_.streams()) return revisits_lines(parts) ? kBlockBytes / 2 : kBlockBytes;
     if (are_long_rows(parts)) return kStreamedBlockBytes;
     const bool is_staged =
         depth > 0 && dense_period(parts, depth).size() == parts[0].loops[depth - 1].dst_step;
@@ -194,6 +214,7 @@ class Divider {
   }
 
   const plan::Program& program_;
+  bool is_for_runs_in_place_;
   Schedule schedule_;
   /// The parts that are larger than a block and interleave with no other, from all targets.
   std::vector<Part> large_parts_;
@@ -201,8 +222,20 @@ class Divider {
 
 }  // namespace
 
-Schedule divide(const plan::Program& program, const plan::Pass& pass, Streaming streaming) {
-  return Divider(program).divide_pass(pass, streaming);
+Schedule divide(const plan::Program& program, const plan::Pass& pass, Stores stores) {
+  return Divider(program, stores, false).divide_pass(pass);
+}
+
+bool has_large_piece_that_may_stay(const plan::Pass& pass) {
+  return std::any_of(pass.targets.begin(), pass.targets.end(), [](const plan::Target& target) {
+    return std::any_of(target.pieces.begin(), target.pieces.end(), [&](const plan::Piece& piece) {
+      return is_large_and_may_stay(target, piece);
+    });
+  });
+}
+
+Schedule divide_for_runs_in_place(const plan::Program& program, const plan::Pass& pass) {
+  return Divider(program, Stores::kCached, true).divide_pass(pass);
 }
 
 }  // namespace restride::cpu

@@ -6,11 +6,16 @@
 
 namespace restride::cpu {
 
-enum class Streaming { kIfLarge, kNever };
+/// Schedules the targets of a pass, apart from those that sum. Pieces are numbered through all
+/// targets.
+Schedule divide(const plan::Program& program, const plan::Pass& pass, Stores stores);
 
-/// Schedules the targets of a pass, apart from those that sum and those of packed fp4. Pieces are
-/// numbered through all targets.
-Schedule divide(const plan::Program& program, const plan::Pass& pass,
-                Streaming streaming = Streaming::kIfLarge);
+/// Whether a run in place could leave much of the output as it is, though that lies among cells
+/// that must be written. The middle of a grid does, when its ghost cells are filled.
+bool has_large_piece_that_may_stay(const plan::Pass& pass);
+
+/// The same pass for runs in place. It does not stream, since such runs find their output in the
+/// cache. Large pieces that may stay where they are have groups of their own, which can be skipped.
+Schedule divide_for_runs_in_place(const plan::Program& program, const plan::Pass& pass);
 
 }  // namespace restride::cpu

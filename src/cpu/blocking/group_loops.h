@@ -23,7 +23,10 @@ class GroupLoops {
 
   Entries counts() const { return counts_; }
   std::int64_t blocks() const { return blocks_; }
-  std::int64_t per_block() const { return per_block_; }
+  /// There must be several blocks.
+  std::int64_t innermost_count() const {
+    return schedule_.numbers[counts_.first + counts_.count - 1];
+  }
   std::int64_t per_last_block() const { return per_last_block_; }
 
   /// Records how one side of some shared loops moves from block to block, and returns the value for

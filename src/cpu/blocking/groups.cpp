@@ -6,34 +6,46 @@
 #include "cpu/blocking/group_loops.h"
 #include "cpu/blocking/traffic.h"
 #include "cpu/select/moves.h"
+#include "cpu/select/transposes.h"
 
 namespace restride::cpu {
 namespace {
 
 /// The size of the block if it is to be staged, and otherwise 0.
 std::int64_t staged_bytes(const Schedule& schedule, Parts block) {
-  if (!schedule.streams) return 0;
+  if (!schedule.streams() || streams_own_squares(schedule, block)) return 0;
   const std::int64_t bytes = dense_period(block, 0).size();
   return bytes > 2 * kBlockBytes || are_long_rows(block) ? 0 : bytes;
 }
 
 /// `is_prefetched` tells whether the group prefetches the block's source. If not, a kernel may.
 Block add_block(Schedule& schedule, const plan::Program& program, const GroupLoops& loops,
-                Parts block, bool is_prefetched) {
+                Parts block, bool is_prefetched, std::int64_t repetitions) {
   const std::int64_t staged = staged_bytes(schedule, block);
   schedule.staging_bytes = std::max(schedule.staging_bytes, staged);
   if (staged > 0) {
     for (const Part& part : block) schedule.families[part.piece] |= kStreamed;
   }
   BlockOptions options = {
-      .constants = program.constants, .streams = schedule.streams, .is_staged = staged > 0};
-  if (schedule.streams && !is_prefetched && block.size() == 1 && loops.blocks() > 1) {
+      .constants = program.constants,
+      .streams = schedule.streams(),
+      .streams_squares = schedule.stores == Stores::kStreamedSquares && staged == 0,
+      .is_staged = staged > 0,
+      .repetitions = repetitions};
+  if (schedule.streams() && !is_prefetched && block.size() == 1 && loops.blocks() > 1) {
     options.next_src = loops.innermost_step(block[0].from);
   }
   return {add_moves(schedule, block, options), staged};
 }
 
 }  // namespace
+
+bool streams_own_squares(const Schedule& schedule, Parts parts) {
+  if (schedule.stores != Stores::kStreamedSquares || parts.size() > 1) return false;
+  Part part = parts[0];
+  if (!part.needs_cell_kernels()) merge_rows_into_cells(part);
+  return propose_streamed_transpose(part).has_value();
+}
 
 bool are_long_rows(Parts parts) {
   return std::all_of(parts.begin(), parts.end(), [](const Part& part) {
@@ -58,7 +70,8 @@ void add_group(Schedule& schedule, const plan::Program& program, Parts parts, st
   if (last_is_shorter) {
     std::vector<Part> last(parts.begin(), parts.end());
     loops.keep_first_block(last, loops.per_last_block());
-    group.last = add_block(schedule, program, loops, last, false);
+    group.last =
+        add_block(schedule, program, loops, last, false, group.blocks / loops.innermost_count());
   }
   loops.keep_first_block(parts, per_block);
   group.block_cost = cost_of(parts);
@@ -66,7 +79,7 @@ void add_group(Schedule& schedule, const plan::Program& program, Parts parts, st
     group.prefetches = add_prefetches(schedule, loops, parts);
     group.prefetched_blocks_ahead = ceil_div(kStagedPrefetchBytes, staged);
   }
-  group.full = add_block(schedule, program, loops, parts, group.prefetches.count > 0);
+  group.full = add_block(schedule, program, loops, parts, group.prefetches.count > 0, group.blocks);
   if (!last_is_shorter) group.last = group.full;
   schedule.groups.push_back(group);
 }

@@ -26,9 +26,9 @@ class Reads {
     hull_ = hull_.hull(footprint);
   }
 
-  /// A transpose counts twice, as its misses are not prefetched. Measured, one that just fits the
-  /// cache is up to twice as fast when streamed.
-  std::int64_t bytes() const { return std::min(bytes_, hull_.size()) * (transposes_ ? 2 : 1); }
+  std::int64_t bytes() const { return std::min(bytes_, hull_.size()); }
+  /// Whether a piece takes neighbouring cells from different lines, and comes back for the rest.
+  bool transposes() const { return transposes_; }
 
  private:
   std::int64_t bytes_ = 0;
@@ -36,23 +36,64 @@ class Reads {
   bool transposes_ = false;
 };
 
-}  // namespace
+struct Traffic {
+  std::int64_t bytes = 0;
+  std::int64_t pieces = 0;
+  bool transposes = false;
+};
 
-bool is_worth_streaming(const plan::Program& program, const plan::Pass& pass) {
-  static const std::int64_t threshold = runtime::integer_setting(
-      "RESTRIDE_STREAM_BYTES", 0, runtime::last_level_cache_bytes() * kStreamedCachePercent / 100);
+Traffic traffic_of(const plan::Program& program, const plan::Pass& pass) {
   // One for each input, and a last one for the workspace.
   std::vector<Reads> reads(program.inputs.size() + 1);
-  std::int64_t bytes = 0;
+  Traffic traffic;
   for (const plan::Target& target : pass.targets) {
-    bytes = size_sum(bytes, size_product(target.cells, target.dtype.size()));
+    traffic.bytes = size_sum(traffic.bytes, size_product(target.cells, target.dtype.size()));
+    traffic.pieces += std::ssize(target.pieces);
     for (const plan::Piece& piece : target.pieces) {
       if (piece.source.space == plan::Buffer::kInput) reads[piece.source.index].add(piece);
       if (piece.source.space == plan::Buffer::kWorkspace) reads.back().add(piece);
     }
   }
-  for (const Reads& buffer : reads) bytes = size_sum(bytes, buffer.bytes());
-  return bytes >= threshold;
+  for (const Reads& buffer : reads) {
+    traffic.bytes = size_sum(traffic.bytes, buffer.bytes());
+    traffic.transposes |= buffer.transposes();
+  }
+  return traffic;
+}
+
+}  // namespace
+
+StoreOptions store_options(const plan::Program& program, const plan::Pass& pass) {
+  static const std::int64_t given_threshold =
+      runtime::integer_setting("RESTRIDE_STREAM_BYTES", 0, -1);
+  const bool is_given = given_threshold >= 0;
+  const auto share_of_cache = [](std::int64_t percent) {
+    return runtime::last_level_cache_bytes() * percent / 100;
+  };
+  // Most passes would be too small even if each cell came from a line of its own.
+  std::int64_t cells = 0;
+  std::int64_t widest_bytes = kCacheLineBytes;
+  for (const plan::Target& target : pass.targets) {
+    cells = size_sum(cells, target.cells);
+    widest_bytes = std::max(widest_bytes, target.dtype.size());
+  }
+  if (!is_given && size_product(cells, 2 * widest_bytes) < share_of_cache(kMinTriedCachePercent))
+    return {{Stores::kCached}, 0};
+
+  const auto [bytes, pieces, transposes] = traffic_of(program, pass);
+  const bool streams =
+      bytes >= (is_given ? given_threshold : share_of_cache(kStreamedCachePercent));
+  StoreOptions options = {{streams ? Stores::kStreamedRows : Stores::kCached}, bytes};
+  if (bytes < pieces * kMinTriedBytesPerPiece) return options;
+
+  const bool may_stream = streams || (!is_given && bytes >= share_of_cache(kMinTriedCachePercent));
+  if (may_stream && !streams) options.ways.push_back(Stores::kStreamedRows);
+  if (may_stream && transposes) {
+    options.ways.push_back(Stores::kStreamedSquares);
+  }
+  if (streams && !is_given && bytes < share_of_cache(kMaxTriedCachePercent))
+    options.ways.push_back(Stores::kCached);
+  return options;
 }
 
 }  // namespace restride::cpu

@@ -1,10 +1,19 @@
 #pragma once
 
-#include "plan/program.h"
+#include <cstdint>
+
+#include "cpu/schedule.h"
 
 namespace restride::cpu {
 
-/// Whether the pass moves so much that its output would not stay in the cache anyway.
-bool is_worth_streaming(const plan::Program& program, const plan::Pass& pass);
+/// The ways to store the results of a pass that may be the fastest.
+struct StoreOptions {
+  /// The likeliest comes first. Most passes have only one.
+  detail::SmallVector<Stores, 3> ways;
+  /// If there are several: about how much the pass reads and writes.
+  std::int64_t bytes;
+};
+
+StoreOptions store_options(const plan::Program& program, const plan::Pass& pass);
 
 }  // namespace restride::cpu

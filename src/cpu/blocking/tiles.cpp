@@ -13,15 +13,21 @@
 namespace restride::cpu {
 namespace {
 
-/// How many iterations of each loop make a tile of about `tile_cells` that uses whole cache lines
-/// on both sides, and is `aspect` times longer in the destination than in the source. Returns
-/// nothing if blocks in the order of the destination do as well.
-std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int64_t aspect) {
+struct TileShape {
+  /// How many of a part's rows it holds, and how many of those are neighbours in the source.
+  std::int64_t rows;
+  std::int64_t source_side;
+  /// Whether one tile follows another in the order of the source, or else of the destination.
+  bool follows_source;
+};
+
+/// How many iterations of each loop make a tile of about this shape, which uses whole cache lines
+/// on both sides. Returns nothing if blocks in the order of the destination do as well.
+std::optional<Dims> tile_of(const Part& part, const TileShape& shape) {
   const Row row = row_of(part);
   const std::int64_t row_bytes = row.cells * part.src_cell_bytes;
-  if (row.outer_loops < 2 || row_bytes >= kMaxTiledRowBytes) return std::nullopt;
+  if (row_bytes >= kMaxTiledRowBytes) return std::nullopt;
   const map::Loops& loops = part.loops;
-  const std::int64_t tile_rows = std::max<std::int64_t>(tile_cells / row.cells, 1);
 
   // One side of the tile takes the loops with the shortest source steps, for as long as they skip
   // no cache line.
@@ -32,8 +38,7 @@ std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int6
   std::sort(order.begin(), order.end(), [&](auto a, auto b) {
     return std::abs(loops[a].src_step) < std::abs(loops[b].src_step);
   });
-  const auto side = std::max(static_cast<std::int64_t>(std::sqrt(tile_rows / aspect)),
-                             kCacheLineBytes / row_bytes);
+  const std::int64_t side = std::max(shape.source_side, kCacheLineBytes / row_bytes);
   std::int64_t rows = 1;
   std::int64_t extent = row_bytes;
   std::size_t outermost = row.outer_loops;
@@ -41,7 +46,9 @@ std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int6
     const std::int64_t step = std::abs(loops[i].src_step);
     if (step == 0) continue;
     if (step >= extent + kCacheLineBytes || 2 * rows > side) break;
-    tile[i] = even_cut(loops[i].count, side / rows, step);
+    // A loop that is a little too long is better whole than in two short halves.
+    const bool nearly_fits = loops[i].count <= 3 * side / 2 / rows;
+    tile[i] = nearly_fits ? loops[i].count : even_cut(loops[i].count, side / rows, step);
     rows *= tile[i];
     extent += (tile[i] - 1) * step;
     outermost = std::min(outermost, i);
@@ -63,7 +70,7 @@ std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int6
   // The other side takes the innermost loops, which follow the destination.
   for (std::size_t i = row.outer_loops; i-- > 0;) {
     const std::int64_t others = rows / tile[i];
-    tile[i] = even_cut(loops[i].count, std::max(tile[i], tile_rows / others), loops[i].dst_step);
+    tile[i] = even_cut(loops[i].count, std::max(tile[i], shape.rows / others), loops[i].dst_step);
     rows = others * tile[i];
     if (tile[i] < loops[i].count) break;
   }
@@ -81,10 +88,8 @@ std::optional<Dims> tile_of(const Part& part, std::int64_t tile_cells, std::int6
   return tile;
 }
 
-/// The loop along which one tile follows another. That is the source's order, which the hardware
-/// prefetches. It is the destination's if a whole row of tiles there stays in the L2 cache, or if
-/// the stores of successive tiles would evict each other.
-std::size_t fastest_loop(const Part& part, const Dims& tile, bool streams) {
+/// The loop along which one tile follows another.
+std::size_t fastest_loop(const Part& part, const Dims& tile, const TileShape& shape) {
   std::size_t innermost = 0;
   std::optional<std::size_t> nearest;
   for (std::size_t i = 0; i < tile.size(); ++i) {
@@ -96,10 +101,7 @@ std::size_t fastest_loop(const Part& part, const Dims& tile, bool streams) {
       nearest = i;
     }
   }
-  if (!nearest || (!streams && part.loops[innermost].count <= kTilesInL2Cache * tile[innermost])) {
-    return innermost;
-  }
-  return aliases(part.loops[*nearest].dst_step) && !streams ? innermost : *nearest;
+  return nearest && shape.follows_source ? *nearest : innermost;
 }
 
 /// Adds the groups for a tile of the loops that the parts share. A group may have a shorter last
@@ -134,6 +136,40 @@ void add_tiles(Schedule& schedule, const plan::Program& program, Parts parts, co
             std::min(tile[fastest], parts[0].loops[tile.size() - 1].count));
 }
 
+/// `whole` stands for all of the parts, and has two loops or more around its rows.
+TileShape shape_for(const Schedule& schedule, Parts parts, const Part& whole) {
+  const Row row = row_of(whole);
+  const std::int64_t rows =
+      std::max<std::int64_t>(kTileBytes / (row.cells * whole.cell_weight()), 1);
+  const map::Loop& across = whole.loops[row.outer_loops - 1];
+  const std::int64_t across_bytes = across.count * across.dst_step;
+  const auto with_width = [&](std::int64_t bytes, bool follows_source) {
+    return TileShape{rows, rows / std::max<std::int64_t>(bytes / across.dst_step, 1),
+                     follows_source};
+  };
+  if (streams_own_squares(schedule, parts)) return with_width(kStreamedSquaresTileWidthBytes, true);
+  if (schedule.streams()) {
+    const std::int64_t width = across_bytes % kCacheLineBytes == 0
+                                   ? kStreamedTileWidthBytes
+                                   : kUnalignedStreamedTileWidthBytes;
+    return with_width(
+        across_bytes > width && across_bytes <= kMaxUncutStreamedWidthBytes ? across_bytes : width,
+        true);
+  }
+
+  const auto reads_nearer = [](const map::Loop& a, const map::Loop& b) {
+    return !is_repeat(a) && (is_repeat(b) || std::abs(a.src_step) < std::abs(b.src_step));
+  };
+  const map::Loop& along = *std::min_element(whole.loops.begin(), &across + 1, reads_nearer);
+  const bool has_few_sets = along.dst_step % kFlatTileStepBytes == 0;
+  const double aspect = has_few_sets ? kFlatTileAspect : kTileAspect;
+  TileShape shape = {rows, static_cast<std::int64_t>(std::sqrt(static_cast<double>(rows) / aspect)),
+                     has_few_sets};
+  if (across_bytes <= kMaxUncutWidthBytes)
+    shape.source_side = std::min(shape.source_side, rows / across.count);
+  return shape;
+}
+
 /// A stand-in for all of the parts: the largest, with one whole period as each of its cells.
 Part with_periods_as_cells(Parts parts, std::size_t depth) {
   Part part = largest(parts, depth);
@@ -163,19 +199,17 @@ bool has_short_periods(Part& part) {
   std::size_t i = part.loops.size();
   std::int64_t bytes = part.dst_cell_bytes;
   for (; i > 0 && part.loops[i - 1].dst_step == bytes; --i) bytes *= part.loops[i - 1].count;
-  return i > 0 && part.loops[i - 1].dst_step <= kTileBytes / periods_per_source_line({&part, 1}, i);
+  return i > 0 &&
+         part.loops[i - 1].dst_step <= kMinTiledBytes / periods_per_source_line({&part, 1}, i);
 }
 
 bool add_tiled(Schedule& schedule, const plan::Program& program, Parts parts, std::size_t depth) {
-  if (depth < 2 || weight_of(parts, 0) <= kTileBytes) return false;
+  if (depth < 2 || weight_of(parts, 0) <= kMinTiledBytes) return false;
   const Part whole = with_periods_as_cells(parts, depth);
-  const std::int64_t cells =
-      (schedule.streams ? kStreamedTileBytes : kTileBytes) / whole.cell_weight();
-  const std::optional<Dims> tile =
-      tile_of(whole, cells, schedule.streams ? kStreamedTileAspect : 1);
-  if (tile) {
-    add_tiles(schedule, program, parts, *tile, fastest_loop(whole, *tile, schedule.streams));
-  }
+  if (row_of(whole).outer_loops < 2) return false;
+  const TileShape shape = shape_for(schedule, parts, whole);
+  const std::optional<Dims> tile = tile_of(whole, shape);
+  if (tile) add_tiles(schedule, program, parts, *tile, fastest_loop(whole, *tile, shape));
   return tile.has_value();
 }
 

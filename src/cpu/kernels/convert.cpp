@@ -1,3 +1,4 @@
+#include "cpu/kernels/bfloat.h"
 #include "cpu/kernels/families.h"
 
 // Casts, and the neg and abs that are more than a mask. Each is a function of one cell without
@@ -9,8 +10,6 @@ namespace {
 using std::int16_t, std::int32_t, std::int64_t, std::int8_t;
 using std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
 
-constexpr uint32_t kFloatInfinity = 0x7f800000;
-constexpr uint32_t kFloatQuietBit = 0x00400000;
 constexpr SmallFloat kHalf = {10, 15, 15, 0x7bff, 0x7e00, true, true};
 
 /// The mantissa bits that a double has beyond a float's.
@@ -68,11 +67,7 @@ Integer saturating_cast(Float value) {
 
 uint32_t widen_bfloat(uint16_t code) { return uint32_t{code} << 16; }
 
-uint16_t narrow_to_bfloat(uint32_t bits) {
-  const uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
-  const uint32_t nan = (bits & 0x80000000) | kFloatInfinity | kFloatQuietBit;
-  return (static_cast<int32_t>(bits & 0x7fffffff) > int32_t{kFloatInfinity} ? nan : rounded) >> 16;
-}
+uint16_t narrow_to_bfloat(uint32_t bits) { return rounded_to_bfloat<int32_t>(bits); }
 
 [[gnu::always_inline]] inline uint32_t widen(const SmallFloat& format, uint32_t code) {
   const uint32_t sign_bit = 1U << format.sign_shift;
@@ -133,15 +128,24 @@ uint32_t widen_half(uint16_t code) { return widen(kHalf, code); }
 uint16_t narrow_to_half(uint32_t bits) { return static_cast<uint16_t>(narrow(kHalf, bits)); }
 
 /// The ISA's own conversion, but for batches with a NaN, which it would make quiet.
-template <class From, auto kBatch, auto kFunction>
+template <class From, auto kConvertVector, auto kFunction>
 void convert_halves(char* dst, const char* src, const Box& box, const void* /*parameters*/) {
   constexpr int64_t kToBytes = sizeof(kFunction(0));
   const int64_t count = box.row.count;
-  const int64_t batch = least(count, kHalfBatch);
+  constexpr int64_t kPerVector = kVectorBytes / sizeof(From);
+  // The portable set has no such conversion, and its loop over cells needs longer batches.
+  constexpr int64_t kPerBatch = kHasLookup ? 2 * kPerVector : 64;
+  const int64_t batch = least(count, kPerBatch);
+  const auto convert_vector = [](char* to, const char* from, int64_t i) {
+    return kConvertVector(to + i * kToBytes, load(from + i * sizeof(From)));
+  };
   for_each_row(dst, src, box, [=](char* to, const char* from) {
-    for (int64_t next = 0; next < count; next += kHalfBatch) {
+    for (int64_t next = 0; next < count; next += kPerBatch) {
       const int64_t i = least(next, count - batch);
-      if (batch == kHalfBatch && kBatch(to + i * kToBytes, from + i * sizeof(From))) continue;
+      if (batch == kPerBatch && convert_vector(to, from, i) &&
+          convert_vector(to, from, i + kPerVector)) {
+        continue;
+      }
       map_cells<From>(to + i * kToBytes, from + i * sizeof(From), batch,
                       [](From cell) { return kFunction(cell); });
     }
@@ -266,6 +270,26 @@ Kernel cast_kernel(CellType from, CellType to) {
       return only(CellType::kFloat64, convert<uint32_t, widen_in_transit>);
   }
   return nullptr;
+}
+
+void join_nibbles(char* dst, const char* src, const Box& box, const void* parameters) {
+  const NibblePair pair = *static_cast<const NibblePair*>(parameters);
+  const int64_t count = box.row.count;
+  // Shifting a whole word is safe, since the mask drops the bits that come from the next byte.
+  const auto join = [pair]<class Words>(char* to, const char* from, Words /*type*/) {
+    constexpr auto kOnes = static_cast<uint64_t>(~uint64_t{0} / 0xff);
+    const auto low = load<Words>(from) >> pair.low_shift & 0x0f * kOnes;
+    const auto high = load<Words>(from + pair.high_distance) >> pair.high_shift & 0x0f * kOnes;
+    store(to, static_cast<Words>(((low | high << 4) & pair.signs.keep * kOnes) ^
+                                 pair.signs.flip * kOnes));
+  };
+  for_each_row(dst, src, box, [=](char* to, const char* from) {
+    int64_t done = 0;
+    for (; done + kVectorBytes <= count; done += kVectorBytes)
+      join(to + done, from + done, WordsOf<kVectorBytes>::Type{});
+    for (; done + 8 <= count; done += 8) join(to + done, from + done, uint64_t{});
+    for (; done < count; ++done) join(to + done, from + done, uint8_t{});
+  });
 }
 
 Kernel negate_kernel(CellType cell) {

@@ -15,13 +15,22 @@ void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char*
                   std::int64_t upcoming_lines);
 void fill(char* dst, const char* src, const Box& box, const void* parameters);
 ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, Finish finish);
+ShuffleKernel weave_kernel(int rounds, Finish finish);
 ShuffleKernel zip_kernel(int side, bool masked);
-Kernel unzip_kernel(int side);
-Kernel transpose_kernel(std::int64_t cell_bytes, SquareOrder order);
+Kernel unzip_kernel(int side, Finish finish);
+Kernel transpose_kernel(std::int64_t cell_bytes, TransposeVariant variant, Finish finish);
+void streamed_transpose(char* dst, const char* src, const Box& box, const void* parameters);
 Kernel cast_kernel(CellType from, CellType to);
 Kernel negate_kernel(CellType cell);
 Kernel absolute_kernel(CellType cell);
+void join_nibbles(char* dst, const char* src, const Box& box, const void* parameters);
 Kernel sum_kernel(CellType from, CellType total, SumMode mode);
+
+/// `dst` starts at a cache line.
+[[gnu::always_inline]] inline void stream_line(char* dst, const char* src) {
+#pragma GCC unroll 4
+  for (int at = 0; at < kCacheLineBytes; at += kVectorBytes) stream(dst + at, load(src + at));
+}
 
 /// Calls `move_row(dst, src)` for each row of the box.
 template <class MoveRow>

@@ -1,4 +1,4 @@
-#include "cpu/kernels/families.h"
+#include "cpu/kernels/finish.h"
 #include "cpu/tuning.h"
 
 // Rows that are dense on both sides. A row is a fixed number of chunks, of which the last overlaps
@@ -8,28 +8,35 @@
 namespace restride::cpu::RESTRIDE_ISA {
 namespace {
 
-constexpr int kMaxUnrolledChunks = 8;
 constexpr int kVectorsPerLine = kCacheLineBytes / kVectorBytes;
 
-/// This and Masked read a chunk of `kBytes` that starts `phase` bytes into a row.
+/// This and WithMasks read a chunk of `kBytes` that starts `phase` bytes into a row.
 template <int kBytes>
 struct Unchanged {
+  /// A chunk must start a multiple of this into a row. It is a power of two.
+  static std::int64_t granule_bytes(const void* /*parameters*/) { return 1; }
+
   Unchanged(const void* /*parameters*/, std::int64_t /*phase*/) {}
   Chunk<kBytes> operator()(const char* src) const { return load<Chunk<kBytes>>(src); }
 };
 
-template <int kBytes>
-struct Masked {
-  Masked(const void* parameters, std::int64_t phase)
-      : keep(load<Chunk<kBytes>>(static_cast<const Masks*>(parameters)->keep + phase % 16)),
-        flip(load<Chunk<kBytes>>(static_cast<const Masks*>(parameters)->flip + phase % 16)) {}
-  Chunk<kBytes> operator()(const char* src) const {
-    return (load<Chunk<kBytes>>(src) & keep) ^ flip;
+template <int kBytes, bool kCarries>
+struct WithMasks {
+  static std::int64_t granule_bytes(const void* parameters) {
+    return kCarries ? static_cast<const Masks*>(parameters)->granule_bytes : 1;
   }
 
-  Chunk<kBytes> keep;
-  Chunk<kBytes> flip;
+  WithMasks(const void* parameters, std::int64_t phase)
+      : masks(*static_cast<const Masks*>(parameters), phase) {}
+  Chunk<kBytes> operator()(const char* src) const { return masks(load<Chunk<kBytes>>(src)); }
+
+  ChunkMasks<kBytes, kCarries> masks;
 };
+
+template <int kBytes>
+using Masked = WithMasks<kBytes, false>;
+template <int kBytes>
+using Carrying = WithMasks<kBytes, true>;
 
 /// Rows of more than `kChunks - 1` and at most `kChunks` chunks. Cells with masks are no wider than
 /// the chunks, so each chunk starts at a cell.
@@ -76,7 +83,7 @@ void move_few_bytes(char* dst, const char* src, std::int64_t bytes, const void* 
   if constexpr (kBytes > 1) move_few_bytes<Read, kBytes / 2>(dst, src, bytes, parameters);
 }
 
-/// Stores are aligned, but for the first and the last.
+/// Stores are aligned if the cells are, but for the first and the last.
 template <template <int> class Read>
 [[gnu::always_inline]] inline void move_long_row(char* dst, const char* src, std::int64_t bytes,
                                                  const void* parameters) {
@@ -84,7 +91,8 @@ template <template <int> class Read>
   const Read<kVectorBytes> read_end(parameters, 0);
   const Vector first = read_end(src);
   const Vector last = read_end(src + bytes - kVectorBytes);
-  std::int64_t done = bytes_to_boundary(dst + 1, kVectorBytes) + 1;
+  const std::int64_t granule = Read<1>::granule_bytes(parameters);
+  std::int64_t done = (bytes_to_boundary(dst + 1, kVectorBytes) + granule) & -granule;
   const Read<kVectorBytes> read(parameters, done);
   const Vector second = read(src + done);
   store(dst, first);
@@ -137,6 +145,12 @@ void streamed_rows(char* dst, const char* src, const Box& box, const void* param
   const std::int64_t ahead = least(kStreamedPrefetchBytes, bytes);
   const std::int64_t gap = box.rows.count > 1 ? box.rows.src_step - bytes : 0;
   const std::int64_t later = box.rows.dst_step * (kStreamedPrefetchBytes / bytes + 2);
+  const std::int64_t steps = box.planes.dst_step | box.rows.dst_step;
+  const std::int64_t granule = Read<1>::granule_bytes(parameters);
+  if (bytes_to_boundary(dst, granule) != 0 || steps % granule != 0) {
+    // Lines would start inside cells.
+    return long_rows<Read>(dst, src, box, parameters);
+  }
   for_each_row(dst, src, box, [=](char* to, const char* from) {
     std::int64_t done = least(bytes_to_boundary(to, kCacheLineBytes), bytes);
     // The partial lines at a row's ends take ordinary stores. One that waits for its line would
@@ -179,12 +193,14 @@ Kernel rows_kernel_for(std::int64_t row_bytes) {
 }  // namespace
 
 Kernel rows_kernel(RowsVariant variant, std::int64_t row_bytes) {
-  return variant == RowsVariant::kCopy ? rows_kernel_for<Unchanged>(row_bytes)
-                                       : rows_kernel_for<Masked>(row_bytes);
+  if (variant == RowsVariant::kCopy) return rows_kernel_for<Unchanged>(row_bytes);
+  return variant == RowsVariant::kMasked ? rows_kernel_for<Masked>(row_bytes)
+                                         : rows_kernel_for<Carrying>(row_bytes);
 }
 
 Kernel streamed_rows_kernel(RowsVariant variant) {
-  return variant == RowsVariant::kCopy ? streamed_rows<Unchanged> : streamed_rows<Masked>;
+  if (variant == RowsVariant::kCopy) return streamed_rows<Unchanged>;
+  return variant == RowsVariant::kMasked ? streamed_rows<Masked> : streamed_rows<Carrying>;
 }
 
 void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char* upcoming,
@@ -192,10 +208,7 @@ void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char*
   const char* prefetched = upcoming != nullptr ? upcoming : buffer;
   for (std::int64_t done = 0; done < lines * kCacheLineBytes; done += kCacheLineBytes) {
     prefetch(prefetched, done);
-#pragma GCC unroll 4
-    for (int i = 0; i < kVectorsPerLine; ++i) {
-      stream(dst + done + i * kVectorBytes, load(buffer + done + i * kVectorBytes));
-    }
+    stream_line(dst + done, buffer + done);
   }
   for (std::int64_t line = lines; line < upcoming_lines; ++line) {
     prefetch(prefetched, line * kCacheLineBytes);

@@ -6,16 +6,6 @@
 
 namespace restride::cpu::RESTRIDE_ISA {
 
-template <int... kValues>
-struct Indexes {};
-
-template <int kCount, int... kValues>
-struct IndexesUpTo : IndexesUpTo<kCount - 1, kCount - 1, kValues...> {};
-template <int... kValues>
-struct IndexesUpTo<0, kValues...> {
-  using Type = Indexes<kValues...>;
-};
-
 /// In each lane, interleaves the cells of the lower or the upper half of `a` with those of `b`.
 template <int kCellBytes, int kHalf, int... kByte>
 [[gnu::always_inline]] inline Vector alternate(Vector a, Vector b, Indexes<kByte...> /*bytes*/) {
@@ -31,14 +21,14 @@ template <int kSide>
 [[gnu::always_inline]] inline void transpose_lanes(Vector (&rows)[kSide]) {
   if constexpr (kSide > 1) {
     constexpr int kCellBytes = kLaneBytes / kSide;
-    constexpr typename IndexesUpTo<kVectorBytes>::Type kBytes;
+
 #pragma GCC unroll 4
     for (int done = 1; done < kSide; done *= 2) {
       Vector mixed[kSide];
 #pragma GCC unroll 8
       for (int i = 0; i < kSide / 2; ++i) {
-        mixed[2 * i] = alternate<kCellBytes, 0>(rows[i], rows[i + kSide / 2], kBytes);
-        mixed[2 * i + 1] = alternate<kCellBytes, 1>(rows[i], rows[i + kSide / 2], kBytes);
+        mixed[2 * i] = alternate<kCellBytes, 0>(rows[i], rows[i + kSide / 2], kEachByte);
+        mixed[2 * i + 1] = alternate<kCellBytes, 1>(rows[i], rows[i + kSide / 2], kEachByte);
       }
 #pragma GCC unroll 16
       for (int i = 0; i < kSide; ++i) rows[i] = mixed[i];

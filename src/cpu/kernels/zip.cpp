@@ -1,3 +1,4 @@
+#include "cpu/kernels/finish.h"
 #include "cpu/kernels/squares.h"
 
 // Between a few long columns and records of a lane or less. A square in registers moves the bytes
@@ -9,15 +10,15 @@ namespace {
 
 template <int kSide, bool kMasked>
 void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64_t periods,
-         const ShuffleSource* sources, const ShuffleTable& table) {
-  const Vector order = load(table.windows[0].indexes);
-  const Vector keep = kMasked ? load(table.masks->keep) : Vector{};
-  const Vector flip = kMasked ? load(table.masks->flip) : Vector{};
-  const Vector tail_of_previous = load(table.windows[1].indexes);
-  const Vector all_of_last = load(table.windows[2].indexes);
-  const std::int64_t used_of_lane = table.bytes / (kSide * kLanes);
+         const ShuffleSource* sources, const void* parameters) {
+  const auto& table = *static_cast<const ZipTable*>(parameters);
+  const Vector order = load(table.indexes);
+  const ChunkMasks<kVectorBytes> masks(table.masks);
+  const Vector tail_of_previous = load(table.tail_indexes[0]);
+  const Vector all_of_last = load(table.tail_indexes[1]);
+  const std::int64_t used_of_lane = table.used_of_lane;
   const std::int64_t per_round = table.periods;
-  const std::int64_t period_step = table.period_step;
+  const std::int64_t period_step = table.period_bytes;
   const std::int64_t cell_bytes = sources[0].period_step;
 
   for (std::int64_t plane = 0; plane < planes; ++plane, dst += dst_plane_step) {
@@ -32,7 +33,7 @@ void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64
 #pragma GCC unroll 16
       for (Vector& vector : vectors) {
         vector = look_up(vector, order);
-        if constexpr (kMasked) vector = (vector & keep) ^ flip;
+        if constexpr (kMasked) vector = masks(vector);
       }
 
       // Each lane is stored over the unused end of the one before it. The last moves back to fit.
@@ -51,9 +52,10 @@ void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64
   }
 }
 
-template <int kSide>
+template <int kSide, Finish kFinish>
 void unzip(char* dst, const char* src, const Box& box, const void* parameters) {
   const auto& table = *static_cast<const UnzipTable*>(parameters);
+  const Store<kFinish> store(&table.masks);
   const Vector orders[2] = {load_broadcast(table.indexes[0]), load_broadcast(table.indexes[1])};
   const std::int64_t offsets[2] = {table.offsets[0], table.offsets[1]};
   const std::int64_t window_step = table.window_step;
@@ -93,12 +95,19 @@ ShuffleKernel zip_for(int side, bool masked) {
   }
 }
 
-template <int kSide = kLaneBytes>
+/// Casts are there only for up to four columns, which are the channels of an image.
+template <Finish kFinish, int kSide = kLaneBytes>
 Kernel unzip_for(int side) {
   if constexpr (!kHasLookup || kSide < 2) {
     return nullptr;
   } else {
-    return side < kSide ? unzip_for<kSide / 2>(side) : unzip<kSide>;
+    if (side < kSide) return unzip_for<kFinish, kSide / 2>(side);
+    if constexpr (src_bytes_of(kFinish) == 0) {
+      return unzip < kSide, is_masks(kFinish) ? Finish::kCarryingMasks : kFinish > ;
+    } else if constexpr (kSide == 4 && kSide * src_bytes_of(kFinish) <= kLaneBytes) {
+      return unzip<kSide, kFinish>;
+    }
+    return nullptr;
   }
 }
 
@@ -106,6 +115,8 @@ Kernel unzip_for(int side) {
 
 ShuffleKernel zip_kernel(int side, bool masked) { return zip_for(side, masked); }
 
-Kernel unzip_kernel(int side) { return unzip_for(side); }
+Kernel unzip_kernel(int side, Finish finish) {
+  return for_finish<Kernel>(finish, [side]<Finish kFinish>() { return unzip_for<kFinish>(side); });
+}
 
 }  // namespace restride::cpu::RESTRIDE_ISA

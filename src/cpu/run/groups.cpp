@@ -5,6 +5,7 @@
 #include <span>
 
 #include "cpu/run/moves.h"
+#include "cpu/run/nibbles.h"
 #include "cpu/run/streamer.h"
 #include "runtime/scratch.h"
 #include "runtime/threads.h"
@@ -66,15 +67,15 @@ void run_blocks(const Schedule& schedule, const Group& group, Interval blocks,
 void run_task(const Schedule& schedule, const Addresses& addresses, Interval costs, bool in_place) {
   // Planning has checked that these and the moves' scratch memory fit in a runtime::Scratch.
   const std::int64_t staging_bytes =
-      schedule.streams ? round_up(schedule.staging_bytes, kCacheLineBytes) + Streamer::kExtraBytes
-                       : 0;
+      schedule.streams() ? round_up(schedule.staging_bytes, kCacheLineBytes) + Streamer::kExtraBytes
+                         : 0;
   std::optional<runtime::Scratch> scratch;
   char* const memory =
       staging_bytes + schedule.scratch_bytes > 0 ? scratch.emplace().data() : nullptr;
   const MoveRunner runner(schedule, addresses, memory + staging_bytes, in_place);
 
   // A tiny plan has a single block, and the search below would take as long as its moves do.
-  if (schedule.groups.size() == 1 && schedule.groups[0].blocks == 1 && !schedule.streams) {
+  if (schedule.groups.size() == 1 && schedule.groups[0].blocks == 1 && !schedule.streams()) {
     Position only;
     if (costs.lo == 0) runner.run(schedule.groups[0].full.moves, only);
     return;
@@ -89,7 +90,7 @@ void run_task(const Schedule& schedule, const Addresses& addresses, Interval cos
         blocks_in(costs.shifted(-group->first_cost), group->block_cost, group->blocks);
     run_blocks(schedule, *group, blocks, runner, streamer);
   }
-  if (!schedule.streams) return;
+  if (!schedule.streams()) return;
   streamer.flush();
   kernels().end_streaming();
 }
@@ -101,6 +102,7 @@ void run_groups(const Schedule& schedule, const Addresses& addresses, bool in_pl
       runtime::threads_for(in_place ? cost_in_place(schedule, addresses) : schedule.cost());
   runtime::share_out(schedule.cost(), threads,
                      [&](Interval costs) { run_task(schedule, addresses, costs, in_place); });
+  for (const NibblePieces& nibbles : schedule.nibbles) run_nibbles(nibbles, addresses);
 }
 
 }  // namespace restride::cpu

@@ -5,8 +5,8 @@
 
 namespace restride::cpu {
 
-/// Runs all groups of a schedule, on as many threads as are worth it. `in_place` has the meaning of
-/// Bindings::in_place, and is never set for a schedule that streams.
+/// Runs all groups of a schedule and then its nibbles, on as many threads as are worth it.
+/// `in_place` has the meaning of Bindings::in_place, and is never set for a schedule that streams.
 void run_groups(const Schedule& schedule, const Addresses& addresses, bool in_place);
 
 }  // namespace restride::cpu

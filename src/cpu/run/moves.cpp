@@ -13,29 +13,29 @@ void run_outer_loops(const Move& move, std::span<const BoxLoop> loops, char* dst
   }
 }
 
-/// Runs the shuffle's loops from `level` on. Its kernel takes the last two.
+/// Runs the shuffle's loops from `level` on. Its kernel takes the last two. The sources move with
+/// the loops, and end where they began.
 void run_shuffle_loops(const Shuffle& shuffle, std::size_t level, char* dst,
-                       const ShuffleSource* sources) {
+                       ShuffleSource* sources) {
   const map::Loops& loops = shuffle.slots[0].loops;
   const map::Loop& loop = loops[level];
   if (level + 2 == loops.size()) {
     return shuffle.kernel(dst, loop.count, loop.dst_step, loops.back().count, sources,
-                          shuffle.table);
+                          shuffle.table.get());
   }
-  ShuffleSource moved[ShuffleTable::kMaxSlots];
   for (std::int64_t i = 0; i < loop.count; ++i) {
+    run_shuffle_loops(shuffle, level + 1, dst + i * loop.dst_step, sources);
+    const std::int64_t steps = i + 1 < loop.count ? 1 : -i;
     for (std::size_t slot = 0; slot < shuffle.slots.size(); ++slot) {
-      moved[slot] = sources[slot];
-      moved[slot].data += i * shuffle.slots[slot].loops[level].src_step;
+      sources[slot].data += steps * shuffle.slots[slot].loops[level].src_step;
     }
-    run_shuffle_loops(shuffle, level + 1, dst + i * loop.dst_step, moved);
   }
 }
 
 }  // namespace
 
 void MoveRunner::run_shuffle(const Shuffle& shuffle, char* dst, const Position& position) const {
-  ShuffleSource sources[ShuffleTable::kMaxSlots];
+  ShuffleSource sources[kMaxShuffleSources];
   ShuffleSource* next = sources;
   for (const Shuffle::Slot& slot : shuffle.slots) {
     *next++ = {source(slot.src, position), slot.loops.end()[-2].src_step,

@@ -12,12 +12,7 @@ namespace {
 class NibbleMover {
  public:
   NibbleMover(unsigned char* dst, const unsigned char* src, const CellOps& cell_ops)
-      : dst_(dst), src_(src) {
-    for (const CellOp cell_op : cell_ops) {
-      flip_ = cell_op.action == CellOp::kNeg ? flip_ ^ 0x88 : 0;
-      if (cell_op.action == CellOp::kAbs) keep_ = 0x77;
-    }
-  }
+      : dst_(dst), src_(src), signs_(nibble_signs(cell_ops)) {}
 
   void move(std::int64_t dst, std::int64_t src, map::Loop row) const {
     std::int64_t done = 0;
@@ -34,7 +29,7 @@ class NibbleMover {
   unsigned load(std::int64_t src) const { return src_[src >> 1] >> (src & 1) * 4 & 0xf; }
 
   void move_one(std::int64_t dst, std::int64_t src) const {
-    const unsigned value = ((load(src) & keep_) ^ flip_) & 0xf;
+    const unsigned value = ((load(src) & signs_.keep) ^ signs_.flip) & 0xf;
     unsigned char& byte = dst_[dst >> 1];
     byte = dst % 2 == 0 ? (byte & 0xf0) | value : (byte & 0x0f) | value << 4;
   }
@@ -42,8 +37,8 @@ class NibbleMover {
   void move_bytes(unsigned char* to, std::int64_t src, std::int64_t src_step,
                   std::int64_t bytes) const {
     // Locals, so that the compiler knows that the stores leave them alone, and vectorises.
-    const unsigned char keep = keep_;
-    const unsigned char flip = flip_;
+    const unsigned char keep = signs_.keep;
+    const unsigned char flip = signs_.flip;
     const unsigned char* from = src_ + (src >> 1);
     if (src_step == 0) {
       std::fill_n(to, bytes, (load(src) * 0x11 & keep) ^ flip);
@@ -58,8 +53,7 @@ class NibbleMover {
 
   unsigned char* dst_;
   const unsigned char* src_;
-  unsigned char keep_ = 0xff;
-  unsigned char flip_ = 0;
+  NibbleSigns signs_;
 };
 
 /// Moves some of the piece's cells. A cell's rank is its number in the order of the loops.
@@ -81,8 +75,9 @@ void move_cells(const plan::Piece& piece, std::int64_t shift, Interval ranks,
 }
 
 /// Writes the cells whose offsets are in `range`; all cells if the target's loops do not nest.
-void write_range(const plan::Target& target, const Addresses& addresses, Interval range) {
-  for (const plan::Piece& piece : target.pieces) {
+void write_range(const NibblePieces& nibbles, const Addresses& addresses, Interval range) {
+  const plan::Target& target = *nibbles.target;
+  for (const plan::Piece& piece : nibbles.pieces) {
     const NibbleMover mover(reinterpret_cast<unsigned char*>(addresses.target(target.buffer)),
                             reinterpret_cast<const unsigned char*>(addresses.source(piece.source)),
                             piece.cell_ops);
@@ -95,9 +90,10 @@ void write_range(const plan::Target& target, const Addresses& addresses, Interva
 
 }  // namespace
 
-void run_nibbles(const plan::Target& target, const Addresses& addresses) {
-  const std::int64_t cost = size_product(target.cells, kCostPerNibble);
-  if (cost == 0) return;
+void run_nibbles(const NibblePieces& nibbles, const Addresses& addresses) {
+  const plan::Target& target = *nibbles.target;
+  const std::int64_t cost = size_product(nibbles.cells, kCostPerNibble);
+
   // Threads get ranges of whole bytes, so that no two write the same one.
   const std::int64_t first = floor_div(target.footprint.lo, 2) * 2;
   const auto offset_at = [&](std::int64_t spent) {
@@ -105,7 +101,7 @@ void run_nibbles(const plan::Target& target, const Addresses& addresses) {
     return first + round_up(static_cast<std::int64_t>(offset), 2);
   };
   runtime::share_out(cost, target.nests ? runtime::threads_for(cost) : 1, [&](Interval costs) {
-    write_range(target, addresses, {offset_at(costs.lo), offset_at(costs.hi)});
+    write_range(nibbles, addresses, {offset_at(costs.lo), offset_at(costs.hi)});
   });
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "cpu/run/addresses.h"
+#include "cpu/schedule.h"
 
 namespace restride::cpu {
 
-/// Writes a target of packed fp4 whose pieces meet inside bytes.
-void run_nibbles(const plan::Target& target, const Addresses& addresses);
+/// Writes pieces of packed fp4, which may meet inside bytes.
+void run_nibbles(const NibblePieces& nibbles, const Addresses& addresses);
 
 }  // namespace restride::cpu

@@ -53,9 +53,9 @@ Move& BlockBuilder::add_box(const Part& part, const Box& box, Kernel kernel,
 }
 
 void BlockBuilder::add_shuffle(Parts parts, Shuffle shuffle) {
+  for (const Part& part : parts) note(part, shuffle.family);
   schedule_.moves.push_back(
       {{parts[0].to, parts[0].dst}, &schedule_.shuffles.emplace_front(std::move(shuffle))});
-  for (const Part& part : parts) note(part, kShuffle);
 }
 
 void BlockBuilder::use_scratch_up_to(std::int64_t offset) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "cpu/select/part.h"
@@ -14,6 +15,8 @@ struct BlockOptions {
   /// Whether long rows are streamed to their destination. Whoever runs such moves must call
   /// KernelTable::end_streaming afterwards.
   bool streams = false;
+  /// Whether a transpose may also stream its own squares.
+  bool streams_squares = false;
   /// A staged block is streamed as a whole, so its moves store as usual.
   bool is_staged = false;
   /// If not 0, the source of the next block lies this much further on, and is worth prefetching.
@@ -21,6 +24,8 @@ struct BlockOptions {
   /// The scratch memory below this offset is the caller's. Parts may read it or write it, and the
   /// moves keep what they make on the way above it.
   std::int64_t first_free_scratch = 0;
+  /// How often one run of the plan runs this block. Long tables are made only if that is often.
+  std::int64_t repetitions = 1;
 };
 
 /// How a part's repeats go through scratch memory.
@@ -50,7 +55,10 @@ class BlockBuilder {
   void add_shuffle(Parts parts, Shuffle shuffle);
 
   /// Returns a copy that lasts as long as the schedule.
-  const UnzipTable* keep(const UnzipTable& table) { return &schedule_.unzips.emplace_front(table); }
+  template <class Table>
+  const void* keep(const Table& table) {
+    return schedule_.tables.emplace_back(std::make_shared<Table>(table)).get();
+  }
 
   /// Records that a kernel of this family moves the part.
   void note(const Part& part, KernelFamily family) { schedule_.families[part.piece] |= family; }

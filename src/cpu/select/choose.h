@@ -19,7 +19,8 @@ struct ThroughScratch {
   Repeats repeats;
 };
 
-using PartMethod = std::variant<PlainRows, ThroughScratch, Transpose, Unzip, Matrix, Shuffle>;
+using PartMethod =
+    std::variant<PlainRows, ThroughScratch, Transpose, StreamedTranspose, Unzip, Matrix, Shuffle>;
 
 /// For a part that needs no cell kernels, and whose rows have been merged into cells.
 PartMethod choose_for_part(const BlockBuilder& block, Part& part);
@@ -32,7 +33,11 @@ using PeriodMethod = std::variant<Separately, Panel, Shuffle>;
 /// For several parts that need no cell kernels, and share `depth` loops.
 PeriodMethod choose_for_period(const BlockBuilder& block, Parts parts, std::size_t depth);
 
-/// A shuffle that also does the part's conversion, if that beats collecting its cells first.
-std::optional<Shuffle> choose_converting_shuffle(const BlockBuilder& block, Part& part);
+/// For a cluster that needs no cell kernels, if one fill beats those of its constant parts.
+std::optional<Background> choose_background(const BlockBuilder& block, Parts cluster);
+
+/// For a tidy part that needs cell kernels: a method that casts the cells as it stores them, if
+/// that beats collecting them in scratch memory first.
+std::optional<PartMethod> choose_for_cast(const BlockBuilder& block, Part& part);
 
 }  // namespace restride::cpu

@@ -109,7 +109,12 @@ std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth)
 
   std::int64_t cuts = 0;
   for (const Part& part : periods.parts) cuts += spans_of(part).size();
-  if (cuts > kMaxCutsPerPart * std::ssize(periods.parts)) {
+  const auto is_cut_too_often = [](const Part& part) {
+    return part.siblings > kMaxCutsOverAllLoops;
+  };
+  const bool cuts_again = cuts > std::ssize(periods.parts) &&
+                          std::any_of(cluster.begin(), cluster.end(), is_cut_too_often);
+  if (cuts > kMaxCutsPerPart * std::ssize(periods.parts) || cuts_again) {
     for (const Part& part : periods.parts) sets.push_back({part});
     return sets;
   }
@@ -120,8 +125,10 @@ std::vector<std::vector<Part>> share_next_loop(Parts cluster, std::size_t depth)
     const std::int64_t first_period = periods.periods_of(part).lo;
     const Interval spans = spans_of(part);
     for (std::int64_t span = spans.lo; span < spans.hi; ++span) {
-      cut_loop(sets[first_set + span].emplace_back(part), depth,
-               Interval{bounds[span], bounds[span + 1]}.shifted(-first_period));
+      Part& cut = sets[first_set + span].emplace_back(part);
+      cut.siblings = static_cast<std::int32_t>(
+          std::min(part.siblings * spans.size(), kMaxCutsOverAllLoops + 1));
+      cut_loop(cut, depth, Interval{bounds[span], bounds[span + 1]}.shifted(-first_period));
     }
   }
   std::erase_if(sets, [](const std::vector<Part>& set) { return set.empty(); });

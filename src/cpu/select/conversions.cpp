@@ -30,9 +30,23 @@ SmallFloat small_float_of(DType::Kind kind) {
           format.specials != Minifloat::kFnuz};
 }
 
-/// Nothing, unless the operations only flip or clear sign bits.
+Masks masks_of_integer_neg(std::int64_t cell_bytes) {
+  Masks masks = {};
+  for (std::int64_t i = 0; i < std::ssize(masks.keep); ++i) {
+    masks.top[i] = (i + 1) % cell_bytes == 0 ? 0x80 : 0;
+    masks.keep[i] = masks.flip[i] = ~masks.top[i];
+    masks.add[i] = i % cell_bytes == 0 ? 1 : 0;
+  }
+  masks.granule_bytes = cell_bytes;
+  return masks;
+}
+
+/// Nothing, unless the operations only flip or clear sign bits, or negate an integer.
 std::optional<Masks> masks_for(const CellOps& cell_ops, DType dtype) {
   const DType::Kind kind = dtype.kind();
+  if (is_integer(kind) && cell_ops.size() == 1 && cell_ops.begin()->action == CellOp::kNeg) {
+    return masks_of_integer_neg(dtype.size());
+  }
   const auto signs = static_cast<unsigned char>(sign_bits(kind));
   unsigned char keep = 0xff;
   unsigned char flip = 0;
@@ -42,6 +56,7 @@ std::optional<Masks> masks_for(const CellOps& cell_ops, DType dtype) {
     if (cell_op.action == CellOp::kAbs) keep = ~signs;
   }
   Masks masks = {};
+  masks.granule_bytes = 1;
   std::fill(std::begin(masks.keep), std::end(masks.keep), 0xff);
   const std::int64_t number_bytes = DType(real_kind(kind)).size();
   for (std::int64_t i = number_bytes - 1; i < std::ssize(masks.keep); i += number_bytes) {
@@ -49,6 +64,23 @@ std::optional<Masks> masks_for(const CellOps& cell_ops, DType dtype) {
     masks.flip[i] = flip;
   }
   return masks;
+}
+
+Finish finish_of_cast(DType::Kind from, DType::Kind to) {
+  if (from == DType::kFloat32 && to == DType::kFloat16) return Finish::kFloatToHalf;
+  if (from == DType::kFloat32 && to == DType::kBFloat16) return Finish::kFloatToBFloat;
+  if (to != DType::kFloat32) return Finish::kNone;
+  switch (from) {
+    case DType::kUInt8: return Finish::kUInt8ToFloat;
+    case DType::kInt8: return Finish::kInt8ToFloat;
+    case DType::kUInt16: return Finish::kUInt16ToFloat;
+    case DType::kInt16: return Finish::kInt16ToFloat;
+    case DType::kFloat16: return Finish::kHalfToFloat;
+    case DType::kBFloat16: return Finish::kBFloatToFloat;
+    case DType::kInt32: return Finish::kInt32ToFloat;
+    case DType::kFloat64: return Finish::kDoubleToFloat;
+    default: return Finish::kNone;
+  }
 }
 
 /// Collects the kernels for one cell operation after another.
@@ -151,14 +183,14 @@ Conversion make_conversion(const CellOps& cell_ops, DType dtype) {
   }
   std::int64_t all_cell_bytes = dtype.size();
   for (const CellKernel& cell_kernel : list.cell_kernels) all_cell_bytes += cell_kernel.dst_bytes;
-  const bool widens_to_float = (dtype == DType::kUInt8 || dtype == DType::kUInt16) &&
-                               cell_ops.size() == 1 && current == DType::kFloat32;
-  return {cell_ops,
-          dtype,
-          masks_for(cell_ops, dtype),
-          widens_to_float,
-          std::move(list.cell_kernels),
-          all_cell_bytes};
+  const std::optional<Masks> masks = masks_for(cell_ops, dtype);
+  Finish finish = Finish::kNone;
+  if (masks) {
+    finish = is_integer(dtype.kind()) ? Finish::kCarryingMasks : Finish::kMasks;
+  } else if (cell_ops.size() == 1 && cell_ops.begin()->action == CellOp::kCast) {
+    finish = finish_of_cast(dtype.kind(), current.kind());
+  }
+  return {cell_ops, dtype, masks, finish, std::move(list.cell_kernels), all_cell_bytes};
 }
 
 }  // namespace restride::cpu

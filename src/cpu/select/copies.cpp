@@ -1,6 +1,7 @@
 #include "cpu/select/copies.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct PartAdder {
     add_through_scratch(block, std::move(part), method.repeats);
   }
   void operator()(const Transpose& method) const { add_transpose(block, std::move(part), method); }
+  void operator()(const StreamedTranspose& method) const {
+    add_streamed_transpose(block, std::move(part), method);
+  }
   void operator()(const Unzip& method) const { add_unzip(block, std::move(part), method); }
   void operator()(const Matrix& method) const { add_matrix(block, std::move(part), method); }
   void operator()(Shuffle& shuffle) const { block.add_shuffle({&part, 1}, std::move(shuffle)); }
@@ -60,6 +64,18 @@ bool add_interleaved(BlockBuilder& block, Parts cluster, std::size_t depth) {
   return true;
 }
 
+/// If it pays, fills all of a cluster with its constant, adds its other parts, and returns true.
+bool add_over_background(BlockBuilder& block, Parts cluster) {
+  std::optional<Background> background = choose_background(block, cluster);
+  if (!background) return false;
+  add_copy(block, std::move(background->fill));
+  const auto rest =
+      std::stable_partition(cluster.begin(), cluster.end(), std::mem_fn(&Part::is_constant));
+  for (const Part& part : Parts(cluster.begin(), rest)) block.note(part, kFill);
+  add_copies(block, {rest, cluster.end()});
+  return true;
+}
+
 }  // namespace
 
 void add_copy(BlockBuilder& block, Part part) {
@@ -69,10 +85,17 @@ void add_copy(BlockBuilder& block, Part part) {
   std::visit(PartAdder{block, part}, method);
 }
 
+bool add_casting_copy(BlockBuilder& block, Part& part) {
+  std::optional<PartMethod> method = choose_for_cast(block, part);
+  const BlockBuilder::ScratchScope scope(block);
+  if (method) std::visit(PartAdder{block, part}, *method);
+  return method.has_value();
+}
+
 void add_copies(BlockBuilder& block, Parts parts) {
   while (!parts.empty()) {
     const Parts cluster = take_cluster(parts, 0);
-    if (add_interleaved(block, cluster, 0)) continue;
+    if (add_over_background(block, cluster) || add_interleaved(block, cluster, 0)) continue;
     // The largest part goes first, so that the others find their lines in the cache.
     std::iter_swap(cluster.begin(), &largest(cluster, 0));
     for (Part& part : cluster) add_copy(block, std::move(part));
@@ -80,7 +103,9 @@ void add_copies(BlockBuilder& block, Parts parts) {
 }
 
 void add_through_scratch(BlockBuilder& block, Part part, Repeats repeats) {
-  add_copy(block, block.split_at_scratch(part, part.dst_cell_bytes, repeats));
+  Part first_half = block.split_at_scratch(part, part.dst_cell_bytes, repeats);
+  first_half.conversion = std::exchange(part.conversion, nullptr);
+  add_copy(block, std::move(first_half));
   add_copy(block, std::move(part));
 }
 

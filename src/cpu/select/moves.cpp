@@ -1,5 +1,10 @@
+#include "cpu/select/moves.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "cpu/kernel_set.h"
-#include "cpu/select/choose.h"
 #include "cpu/select/clusters.h"
 #include "cpu/select/copies.h"
 #include "cpu/select/rows.h"
@@ -33,23 +38,43 @@ std::size_t depth_past_repeat(Parts parts) {
   return 0;
 }
 
+/// Collects the bytes that hold the low halves and those that hold the high ones, and joins them.
+void add_nibble_pairs(BlockBuilder& block, Part& part) {
+  NibblePair pair = *part.conversion->nibble_pair;
+  Part low = block.split_at_scratch(part, 1);
+  if (pair.high_distance != 0) {
+    Part high = low;
+    high.src += pair.high_distance;
+    high.dst = block.take_scratch(own_cells(part, 0));
+    pair.high_distance = high.dst - low.dst;
+    add_copy(block, std::move(high));
+  }
+  add_copy(block, std::move(low));
+  map::tidy(part);
+  const Row row = row_of(part);
+  block.add_rows(part, row.outer_loops, {row.cells, 1, 1}, kernels().join_nibbles,
+                 block.keep(pair));
+  block.note(part, kNibblePairs);
+}
+
 /// Adds the part's conversion. Returns whether that also writes the destination. If not, the part
 /// is left as a plain copy out of scratch memory.
 bool add_conversion(BlockBuilder& block, Part& part) {
-  block.note(part, kConvert);
-  if (!has_long_source_rows(part)) {
-    if (std::optional<Shuffle> shuffle = choose_converting_shuffle(block, part)) {
-      block.add_shuffle({&part, 1}, std::move(*shuffle));
-      return true;
-    }
+  if (part.conversion->nibble_pair) {
+    add_nibble_pairs(block, part);
+    return true;
   }
-  if (std::any_of(part.loops.begin(), part.loops.end(), is_repeat)) {
+  if (!has_long_source_rows(part) && add_casting_copy(block, part)) return true;
+  // Only the rows kernel streams, so a streamed part is converted on its way into scratch memory.
+  if (block.streams(part) || std::any_of(part.loops.begin(), part.loops.end(), is_repeat)) {
     // Each cell is converted once, and repeated afterwards.
     Part once = block.split_at_scratch(part, part.dst_cell_bytes, Repeats::kKept);
     once.conversion = std::exchange(part.conversion, nullptr);
     if (!add_conversion(block, once)) add_copy(block, std::move(once));
     return false;
   }
+
+  block.note(part, kConvert);
   const std::vector<CellKernel>& chain = std::exchange(part.conversion, nullptr)->cell_kernels;
   const auto add_call = [&](const CellKernel& link, const Part& cells) {
     const Row row = row_of(cells);
@@ -60,8 +85,7 @@ bool add_conversion(BlockBuilder& block, Part& part) {
   for (const CellKernel& link : chain) {
     map::tidy(part);
     if (&link == &chain.back() &&
-        row_of(part).cells >= std::min(kMinConvertedRowCells, own_cells(part, 0)) &&
-        !block.streams(part)) {
+        row_of(part).cells >= std::min(kMinConvertedRowCells, own_cells(part, 0))) {
       add_call(link, part);
       return true;
     }
@@ -75,7 +99,7 @@ bool add_conversion(BlockBuilder& block, Part& part) {
 bool add_converted_together(BlockBuilder& block, Parts cluster) {
   const Part& first = cluster[0];
   const auto converts_alike = [&](const Part& part) { return part.conversion == first.conversion; };
-  if (cluster.size() < 2 || !first.needs_cell_kernels() ||
+  if (cluster.size() < 2 || !first.needs_cell_kernels() || first.conversion->nibble_pair ||
       !std::all_of(cluster.begin(), cluster.end(), converts_alike) ||
       std::all_of(cluster.begin(), cluster.end(), has_long_source_rows)) {
     return false;
@@ -102,8 +126,6 @@ bool add_converted_together(BlockBuilder& block, Parts cluster) {
   if (!add_conversion(block, whole)) add_copy(block, std::move(whole));
   return true;
 }
-
-void add_parts(BlockBuilder& block, Parts parts);
 
 /// If a slow cluster writes each period several times, assembles one copy in scratch memory and
 /// repeats that in long rows. Returns whether it did.
@@ -136,6 +158,8 @@ bool add_repeated(BlockBuilder& block, Parts cluster) {
   return true;
 }
 
+}  // namespace
+
 void add_parts(BlockBuilder& block, Parts parts) {
   while (!parts.empty()) {
     const BlockBuilder::ScratchScope scope(block);
@@ -151,11 +175,10 @@ void add_parts(BlockBuilder& block, Parts parts) {
   }
 }
 
-}  // namespace
-
 Entries add_moves(Schedule& schedule, Parts parts, const BlockOptions& options) {
   const std::uint32_t first = next_index(schedule.moves);
   BlockBuilder block(schedule, options);
+  for (Part& part : parts) part.siblings = 1;
   add_parts(block, parts);
   return {first, next_index(schedule.moves) - first};
 }

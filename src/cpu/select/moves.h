@@ -17,4 +17,7 @@ namespace restride::cpu {
 /// in a task's. Schedule::scratch_bytes grows to hold it.
 Entries add_moves(Schedule& schedule, Parts parts, const BlockOptions& options);
 
+/// The same for a block that is being built.
+void add_parts(BlockBuilder& block, Parts parts);
+
 }  // namespace restride::cpu

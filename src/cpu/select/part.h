@@ -28,17 +28,25 @@ struct Part : map::Walk {
   const Conversion* conversion;
   /// The index of Schedule::families at which its kernels are noted.
   std::uint32_t piece;
+  /// How many parts share_next_loop() has cut its piece into, if it cut all as often as this one.
+  std::int32_t siblings = 1;
 
   /// Null unless masks do all of the conversion.
   const Masks* masks() const {
     return conversion != nullptr && conversion->masks ? &*conversion->masks : nullptr;
   }
   bool needs_cell_kernels() const { return conversion != nullptr && !conversion->masks; }
+  Finish finish() const { return conversion != nullptr ? conversion->finish : Finish::kNone; }
+  /// Whether, in a run in place, the part might convert its cells where they lie.
+  bool may_change_its_source() const {
+    return conversion != nullptr && !to.is_scratch && !from.is_scratch &&
+           dst_cell_bytes == src_cell_bytes && map::has_equal_steps(*this);
+  }
   /// The bytes of a block that a cell counts for. A conversion also needs room for the cells that
   /// it makes on the way.
   std::int64_t cell_weight() const {
-    return conversion == nullptr ? dst_cell_bytes
-                                 : std::max(dst_cell_bytes, conversion->all_cell_bytes / 2);
+    return needs_cell_kernels() ? std::max(dst_cell_bytes, conversion->all_cell_bytes / 2)
+                                : dst_cell_bytes;
   }
   bool is_constant() const {
     return !from.is_scratch && from.buffer.space == plan::Buffer::kConstants;

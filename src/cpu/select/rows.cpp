@@ -1,5 +1,8 @@
 #include "cpu/select/rows.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "cpu/kernel_set.h"
 
 namespace restride::cpu {
@@ -14,12 +17,33 @@ bool is_fill(const Part& part) {
          (is_register_width(cell) || (cell < kCacheLineBytes && row.count >= kMinDoubledRepeats));
 }
 
+/// Whether the part's cells, or one copy of them, might already lie at its destination.
+bool may_lie_in_place(const Part& part) {
+  const auto keeps_pace = [](const map::Loop& loop) {
+    return is_repeat(loop) || loop.src_step == loop.dst_step;
+  };
+  return !part.to.is_scratch &&
+         (part.from.is_scratch || std::all_of(part.loops.begin(), part.loops.end(), keeps_pace));
+}
+
 }  // namespace
 
 std::int64_t stores_for(std::int64_t row_bytes) {
   const std::int64_t vector_bytes = kernels().vector_bytes;
-  if (row_bytes >= vector_bytes) return (row_bytes + vector_bytes - 1) / vector_bytes;
+  if (row_bytes >= vector_bytes) {
+    return (row_bytes + vector_bytes - 1) >>
+           std::countr_zero(static_cast<std::uint64_t>(vector_bytes));
+  }
   return is_register_width(row_bytes) ? 1 : 2;
+}
+
+double store_cycles(std::int64_t bytes, std::int64_t step) {
+  const std::int64_t either = step | kStoreBoundaryBytes;
+  const std::int64_t alignment = either & -either;
+  if (alignment >= bytes) return 1;
+  const double crossing = static_cast<double>(bytes - alignment) / kStoreBoundaryBytes;
+  const double odd = alignment >= 4 ? 0 : alignment == 2 ? 0.5 : 0.75;
+  return 1 + crossing * ((1 - odd) * kCrossingStoreCycles + odd * kOddCrossingStoreCycles - 1);
 }
 
 PlainRows::PlainRows(Parts parts) {
@@ -27,16 +51,53 @@ PlainRows::PlainRows(Parts parts) {
     merge_rows_into_cells(part);
     const bool fills = is_fill(part);
     const std::int64_t row_cells = fills ? part.loops.back().count : 1;
-    const std::int64_t rows = own_cells(part, 0) / row_cells;
-    bytes += rows * row_cells * part.dst_cell_bytes;
-    cycles += static_cast<double>(rows * (stores_for(row_cells * part.dst_cell_bytes) + fills));
+    const std::int64_t row_bytes = row_cells * part.dst_cell_bytes;
+    std::int64_t rows = 1;
+    std::int64_t steps = row_bytes;
+    for (std::size_t i = 0; i + fills < part.loops.size(); ++i) {
+      rows *= part.loops[i].count;
+      steps |= part.loops[i].dst_step;
+    }
+    const std::int64_t per_row = stores_for(row_bytes);
+    bytes += rows * row_bytes;
+    stores += rows * (per_row + fills);
+
+    // A long row or a fill aligns all its stores but the first and the last.
+    const std::int64_t unaligned =
+        per_row > kMaxUnrolledChunks || fills ? std::min<std::int64_t>(per_row, 2) : per_row;
+
+    const auto width = std::min<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(row_bytes)),
+                                              kernels().vector_bytes);
+    cycles += static_cast<double>(rows * unaligned) * (store_cycles(width, steps) - 1);
   }
+  cycles += static_cast<double>(stores);
 }
 
 bool PlainRows::is_slow() const {
-  return cycles >= kMinCyclesWorthPlanning && bytes < static_cast<std::int64_t>(cycles) *
-                                                          kFastEighthsOfVector *
-                                                          kernels().vector_bytes / 8;
+  return stores >= kMinStoresWorthPlanning &&
+         bytes < stores * kFastEighthsOfVector * kernels().vector_bytes / 8;
+}
+
+std::optional<Background> propose_background(Parts cluster) {
+  const Part* constant = nullptr;
+  double replaced_cycles = 0;
+  for (Part& part : cluster) {
+    if (!part.is_constant()) {
+      // In a run in place, the fill would destroy cells that lie where they belong.
+      if (may_lie_in_place(part)) return std::nullopt;
+      continue;
+    }
+    if (constant != nullptr && constant->src != part.src) return std::nullopt;
+    constant = &part;
+    replaced_cycles += kCallCycles + PlainRows({&part, 1}).cycles;
+  }
+  const Interval all = dense_period(cluster, 0);
+  if (constant == nullptr || all.empty()) return std::nullopt;
+  Part fill = *constant;
+  fill.dst = all.lo;
+  fill.loops = {{all.size() / fill.dst_cell_bytes, fill.dst_cell_bytes, 0}};
+  const double cycles = kCallCycles + PlainRows({&fill, 1}).cycles;
+  return Background{std::move(fill), cycles, replaced_cycles};
 }
 
 void add_rows(BlockBuilder& block, const Part& part) {
@@ -46,8 +107,9 @@ void add_rows(BlockBuilder& block, const Part& part) {
     block.add_rows(part, loops - 1, box_loop_of(part.loops.back()), kernels().fill, nullptr);
     return block.note(part, kFill);
   }
-  const RowsVariant variant =
-      part.conversion != nullptr ? RowsVariant::kMasked : RowsVariant::kCopy;
+  const RowsVariant variant = part.conversion == nullptr        ? RowsVariant::kCopy
+                              : part.finish() == Finish::kMasks ? RowsVariant::kMasked
+                                                                : RowsVariant::kCarrying;
   const Kernel kernel =
       block.streams(part) ? kernels().streamed_rows(variant) : kernels().rows(variant, cell);
   block.add_rows(part, loops, {cell, 1, 1}, kernel, part.masks()).may_be_in_place =

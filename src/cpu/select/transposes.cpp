@@ -1,62 +1,159 @@
 #include "cpu/select/transposes.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
+#include <cstring>
+#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "cpu/kernel_set.h"
 #include "cpu/select/copies.h"
+#include "cpu/select/moves.h"
 #include "cpu/select/rows.h"
 
 namespace restride::cpu {
 namespace {
 
-/// The loop that is dense in the source, if the kernel can take the part as it lies.
-std::optional<std::size_t> find_source_loop(const Part& part) {
-  const std::int64_t cell = part.dst_cell_bytes;
-  if (!is_register_width(cell) || part.loops.size() < 2) return std::nullopt;
-  const map::Loop& across = part.loops.back();
-  if (across.dst_step != cell || across.count * cell < kLaneBytes || is_repeat(across)) {
-    return std::nullopt;
-  }
-  for (std::size_t i = part.loops.size() - 1; i-- > 0;) {
-    const map::Loop& along = part.loops[i];
-    if (std::abs(along.src_step) == cell && along.count * cell >= kLaneBytes &&
-        std::max(along.count, across.count) * cell >= kernels().vector_bytes) {
-      return i;
-    }
-  }
-  return std::nullopt;
+bool reads_later(const map::Loop& a, const map::Loop& b) {
+  return std::abs(a.src_step) > std::abs(b.src_step);
 }
 
-void add_squares(BlockBuilder& block, Part part, std::size_t source_loop) {
-  if (part.conversion != nullptr)
-    return add_through_scratch(block, std::move(part), Repeats::kKept);
-  const std::int64_t cell = part.dst_cell_bytes;
-  const bool source_aliases = aliases(part.loops.back().src_step);
-  const map::Loop along = part.loops[source_loop];
-  part.loops.erase(&part.loops[source_loop]);
-  if (source_aliases && !part.from.is_scratch && !block.options().streams &&
-      block.has_room(own_cells(part, 0) * along.count * cell)) {
-    // The source's rows would evict each other before they are used up, so they are first copied to
-    // scratch memory. A streamed pass gains more from prefetching them.
-    part.loops.push_back(along);
-    return add_through_scratch(block, std::move(part), Repeats::kKept);
+/// How many cells one row of a square holds, once they are widened to a power of two.
+std::int64_t side_of(std::int64_t cell_bytes) {
+  return kLaneBytes /
+         static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(cell_bytes)));
+}
+
+/// How many windows hold one row of a square whose cells lie `step` apart.
+std::int64_t windows_of(std::int64_t cell_bytes, std::int64_t step) {
+  return ceil_div(side_of(cell_bytes), (kLaneBytes - cell_bytes) / step + 1);
+}
+
+/// The kernel that can take a part's innermost loop and `along` as its box, if there is one.
+std::optional<TransposeVariant> variant_for(const Part& part, const map::Loop& along) {
+  const std::int64_t cell = part.src_cell_bytes;
+  const std::int64_t step = std::abs(along.src_step);
+  const std::int64_t side = side_of(cell);
+  const std::int64_t lanes = kernels().vector_bytes / kLaneBytes;
+  const std::int64_t across = part.loops.back().count;
+  if (step < cell || step >= kCacheLineBytes || along.count < side || across < side ||
+      (along.count - 1) * step + cell < kLaneBytes ||
+      windows_of(cell, step) > TransposeTable::kMaxWindows) {
+    return std::nullopt;
   }
-  Box box = {box_loop_of(along), box_loop_of(part.loops.back()), {1, cell, cell}};
+  TransposeVariant variant = !is_register_width(cell) ? TransposeVariant::kOddCells
+                             : step == cell           ? TransposeVariant::kDense
+                                                      : TransposeVariant::kSkipping;
+  if (across < lanes * side) {
+    if (variant != TransposeVariant::kDense || along.count < lanes * side) return std::nullopt;
+    variant = TransposeVariant::kNarrow;
+  }
+  if (kernels().transpose(cell, variant, part.finish()) == nullptr) return std::nullopt;
+  return variant;
+}
+
+void fill_windows(TransposeTable& table, std::int64_t cell_bytes, const BoxLoop& along) {
+  const std::int64_t side = side_of(cell_bytes);
+  const std::int64_t per_window = (kLaneBytes - cell_bytes) / along.src_step + 1;
+  const std::int64_t last_start =
+      std::max<std::int64_t>((side - 1) * along.src_step + cell_bytes - kLaneBytes, 0);
+  table.windows = static_cast<int>(windows_of(cell_bytes, along.src_step));
+  table.last_column = (along.count - 1) * along.src_step + cell_bytes - kLaneBytes;
+  std::memset(table.indexes, kNoByte, sizeof table.indexes);
+  for (std::int64_t cell = 0; cell < side; ++cell) {
+    const std::int64_t window = cell / per_window;
+    table.offsets[window] = std::min(window * per_window * along.src_step, last_start);
+    for (std::int64_t byte = 0; byte < cell_bytes; ++byte) {
+      table.indexes[window][cell * kLaneBytes / side + byte] =
+          cell * along.src_step + byte - table.offsets[window];
+    }
+  }
+}
+
+void fill_packing(TransposeTable& table, std::int64_t cell_bytes) {
+  const std::int64_t vector_bytes = kernels().vector_bytes;
+  const std::int64_t wide_bytes = kLaneBytes / side_of(cell_bytes);
+  table.packed_bytes = vector_bytes / wide_bytes * cell_bytes;
+  std::memset(table.pack_indexes, kNoByte, sizeof table.pack_indexes);
+  for (std::int64_t i = 0; i < vector_bytes; ++i) {
+    const std::int64_t packed = i < vector_bytes / 2 ? i : table.packed_bytes - vector_bytes + i;
+    const std::int64_t wide = packed / cell_bytes * wide_bytes + packed % cell_bytes;
+    table.pack_indexes[wide / kLaneBytes == i / kLaneBytes ? 0 : 1][i] = wide % kLaneBytes;
+  }
+}
+
+/// A strip finishes the lines of one side at once, and comes back to those of the other. It must
+/// not come back to rows that evict each other. Otherwise a strip along the source is faster,
+/// unless the rows of the destination are the shorter ones and follow each other.
+void choose_strips(TransposeTable& table, const Part& part, const Box& box) {
+  const std::int64_t side = side_of(part.src_cell_bytes);
+  const std::int64_t per_vector = kernels().vector_bytes / kLaneBytes * side;
+  const bool source_aliases = aliases(box.rows.src_step);
+  const bool has_short_destination_rows =
+      box.planes.dst_step == box.rows.count * box.rows.dst_step &&
+      box.rows.count < box.planes.count;
+  table.cuts_along =
+      !part.to.is_scratch &&
+      (source_aliases || !(aliases(box.planes.dst_step) || has_short_destination_rows));
+  if (table.cuts_along) {
+    table.squares_per_strip = ceil_div(kCacheLineBytes, side * box.planes.src_step);
+    if (!part.from.is_scratch && !source_aliases)
+      table.prefetched_squares_ahead = kPrefetchedSquaresAhead;
+  } else {
+    table.squares_per_strip =
+        part.to.is_scratch ? 1 : ceil_div(kCacheLineBytes, per_vector * part.dst_cell_bytes);
+  }
+  table.lines_per_square =
+      static_cast<int>(ceil_div(per_vector * side * box.planes.src_step, kCacheLineBytes));
+}
+
+/// Whether the rows of the source would evict each other before the kernel has used up their lines.
+bool must_collect_source(const BlockBuilder& block, const Part& part, const map::Loop& along) {
+  // A streamed pass gains more from prefetching them.
+  if (part.from.is_scratch || block.options().streams ||
+      part.loops.back().src_step % kCollectedStepBytes != 0)
+    return false;
+  const std::int64_t rows_per_square =
+      kernels().vector_bytes / kLaneBytes * side_of(part.src_cell_bytes);
+  return (rows_per_square > kCacheWays || aliases(along.dst_step) || part.loops.size() > 2) &&
+         block.has_room(2 * own_cells(part, 0) * part.cell_weight());
+}
+
+/// Removes a transpose's two loops from the part, and returns them as a box that reads forwards.
+Box take_box(const BlockBuilder& block, Part& part, std::size_t source_loop) {
+  const map::Loop along = part.loops[source_loop];
+  Box box = {box_loop_of(along),
+             box_loop_of(part.loops.back()),
+             {1, part.dst_cell_bytes, part.src_cell_bytes}};
+  part.loops.pop_back();
+  part.loops.erase(&part.loops[source_loop]);
   if (!part.from.is_scratch) box.next_src = block.options().next_src;
   if (along.src_step < 0) {
     part.dst += (along.count - 1) * along.dst_step;
     part.src += (along.count - 1) * along.src_step;
-    box.planes = {along.count, -along.dst_step, cell};
+    box.planes = {along.count, -along.dst_step, -along.src_step};
   }
-  SquareOrder order = !source_aliases && aliases(along.dst_step) ? SquareOrder::kDestinationRows
-                                                                 : SquareOrder::kSourceRows;
-  if (box.rows.count * cell < kernels().vector_bytes) order = SquareOrder::kNarrowDestinationRows;
-  part.loops.pop_back();
-  block.add_box(part, box, kernels().transpose(cell, order), nullptr);
-  block.note(part, kTranspose);
+  return box;
+}
+
+/// All of a table but its strips.
+TransposeTable table_for(const Part& part, const BoxLoop& along, TransposeVariant variant) {
+  TransposeTable table = {};
+  fill_windows(table, part.src_cell_bytes, along);
+  if (variant == TransposeVariant::kOddCells) fill_packing(table, part.src_cell_bytes);
+  if (const Masks* masks = part.masks()) table.masks = *masks;
+  return table;
+}
+
+/// The bytes of each row that a streamed transpose takes at a time: whole cells, and whole lines.
+std::int64_t strip_bytes(const Part& part) {
+  const std::int64_t least = std::lcm(part.dst_cell_bytes, kCacheLineBytes);
+  return least == kCacheLineBytes
+             ? std::min<std::int64_t>(kStreamedStripBytes,
+                                      part.loops.back().count * part.dst_cell_bytes)
+             : least;
 }
 
 map::Loops joined(std::initializer_list<map::Loops> lists) {
@@ -70,29 +167,89 @@ map::Loops joined(std::initializer_list<map::Loops> lists) {
 }  // namespace
 
 std::optional<Transpose> propose_transpose(const Part& part) {
-  const std::optional<std::size_t> source_loop = find_source_loop(part);
-  if (!source_loop) return std::nullopt;
-  const std::int64_t side = kLaneBytes / part.dst_cell_bytes;
-  const std::int64_t along = part.loops[*source_loop].count;
-  const std::int64_t across = part.loops.back().count;
-  const std::int64_t box_bytes =
-      round_up(along, side) * round_up(across, side) * part.dst_cell_bytes;
-  const std::int64_t calls = map::cell_count(part) / along / across;
-  const double per_call = kCallCycles + kTransposeCyclesPerVector * static_cast<double>(box_bytes) /
-                                            kernels().vector_bytes;
-  return Transpose{*source_loop, static_cast<double>(calls) * per_call};
+  const std::int64_t cell = part.src_cell_bytes;
+  // An odd cell of more than half a lane is moved faster by itself, as a row.
+  if ((cell > kLaneBytes / 2 && cell != kLaneBytes) || part.loops.size() < 2) return std::nullopt;
+  const map::Loop& across = part.loops.back();
+  if (across.dst_step != part.dst_cell_bytes || is_repeat(across)) return std::nullopt;
+  const std::int64_t side = side_of(cell);
+  std::optional<Transpose> best;
+  for (std::size_t i = part.loops.size() - 1; i-- > 0;) {
+    const map::Loop& along = part.loops[i];
+    const std::optional<TransposeVariant> variant = variant_for(part, along);
+    if (!variant) continue;
+    // After a cast, a vector may take several stores, or a narrower one.
+    const std::int64_t vector_bytes = kernels().vector_bytes;
+    const std::int64_t stored_bytes = vector_bytes * part.dst_cell_bytes / cell;
+    const double storing = static_cast<double>(ceil_div(stored_bytes, vector_bytes)) *
+                           store_cycles(std::min(stored_bytes, vector_bytes), along.dst_step);
+    const auto more_windows = static_cast<double>(windows_of(cell, std::abs(along.src_step)) - 1);
+    const double per_vector =
+        kTransposeCyclesPerVector + kWindowCycles * more_windows + storing - 1;
+    const std::int64_t lanes = round_up(along.count, side) * ceil_div(across.count, side);
+    const std::int64_t calls = map::cell_count(part) / along.count / across.count;
+    const double cycles = static_cast<double>(calls) *
+                          (kCallCycles + per_vector * static_cast<double>(lanes * kLaneBytes) /
+                                             kernels().vector_bytes);
+    if (!best || cycles < best->cycles) best = {i, *variant, cycles};
+  }
+  return best;
 }
 
 void add_transpose(BlockBuilder& block, Part part, const Transpose& transpose) {
-  add_squares(block, std::move(part), transpose.source_loop);
+  if (must_collect_source(block, part, part.loops[transpose.source_loop])) {
+    std::stable_sort(part.loops.begin(), part.loops.end(), reads_later);
+    add_copy(block, block.split_at_scratch(part, part.src_cell_bytes, Repeats::kKept));
+    map::tidy(part);
+    return add_parts(block, {&part, 1});
+  }
+  const Box box = take_box(block, part, transpose.source_loop);
+  TransposeTable table = table_for(part, box.planes, transpose.variant);
+  choose_strips(table, part, box);
+  block.add_box(part, box,
+                kernels().transpose(part.src_cell_bytes, transpose.variant, part.finish()),
+                block.keep(table));
+  block.note(part, kTranspose);
+}
+
+std::optional<StreamedTranspose> propose_streamed_transpose(const Part& part) {
+  if (part.conversion != nullptr && part.finish() == Finish::kNone) return std::nullopt;
+  const std::optional<Transpose> squares = propose_transpose(part);
+  if (!squares || squares->variant == TransposeVariant::kNarrow) return std::nullopt;
+  std::int64_t offsets = part.dst | part.loops.back().count * part.dst_cell_bytes;
+  for (std::size_t i = 0; i + 1 < part.loops.size(); ++i) offsets |= part.loops[i].dst_step;
+  if (offsets % kCacheLineBytes != 0 || strip_bytes(part) > StreamedTransposeTable::kMaxStripBytes)
+    return std::nullopt;
+  return StreamedTranspose{*squares};
+}
+
+void add_streamed_transpose(BlockBuilder& block, Part part, const StreamedTranspose& transpose) {
+  const TransposeVariant variant = transpose.squares.variant;
+  StreamedTransposeTable table = {};
+  table.kernel = kernels().transpose(part.src_cell_bytes, variant, part.finish());
+  table.strip_bytes = strip_bytes(part);
+  const Box box = take_box(block, part, transpose.squares.source_loop);
+  const auto continues_rows = [&](const map::Loop& loop) {
+    return loop.src_step == box.planes.count * box.planes.src_step;
+  };
+  const map::Loop* planes = std::find_if(part.loops.begin(), part.loops.end(), continues_rows);
+  table.planes = planes == part.loops.end() ? BoxLoop{1, 0, 0} : box_loop_of(*planes);
+  if (planes != part.loops.end()) part.loops.erase(planes);
+  // A call takes the cells of one line of the source, which also hold a window.
+  const std::int64_t rows =
+      round_up(ceil_div(kCacheLineBytes, box.planes.src_step), side_of(part.src_cell_bytes));
+  table.rows = std::min({rows, StreamedTransposeTable::kMaxRows, box.planes.count});
+  table.squares = table_for(part, {table.rows, 0, box.planes.src_step}, variant);
+  table.squares.squares_per_strip = 1;
+  block.add_box(part, box, kernels().streamed_transpose, block.keep(table));
+  block.note(part, kTranspose);
+  block.note(part, kStreamed);
 }
 
 std::optional<Matrix> propose_matrix(const Part& part) {
   const std::int64_t cell = part.dst_cell_bytes;
   if (!is_register_width(cell) || part.loops.size() < 2) return std::nullopt;
-  const auto reads_later = [](const map::Loop& a, const map::Loop& b) {
-    return std::abs(a.src_step) > std::abs(b.src_step);
-  };
+
   Matrix matrix;
   for (const map::Loop& loop : part.loops) {
     (is_repeat(loop) ? matrix.repeats : matrix.column_loops).push_back(loop);
@@ -139,23 +296,24 @@ void add_matrix(BlockBuilder& block, Part part, const Matrix& matrix) {
   const std::int64_t cell = part.dst_cell_bytes;
   part.loops = joined({matrix.repeats, matrix.row_loops, matrix.column_loops});
   Part collect = block.split_at_scratch(part, cell, Repeats::kKept);
+  collect.conversion = std::exchange(part.conversion, nullptr);
   // The kernel reads the padding rows, but nothing uses what it makes of them.
   block.take_scratch((matrix.padded_rows - matrix.rows) * matrix.columns * cell);
   add_copy(block, std::move(collect));
   Part direct = part;
   merge_rows_into_cells(direct);
-  if (const std::optional<std::size_t> source_loop = find_source_loop(direct)) {
-    return add_squares(block, std::move(direct), *source_loop);
+  if (const std::optional<Transpose> transpose = propose_transpose(direct)) {
+    return add_transpose(block, std::move(direct), *transpose);
   }
 
   Part padded = part;
-  padded.conversion = nullptr;
+
   padded.to = kScratch;
   padded.dst = block.take_scratch(matrix.padded_rows * matrix.padded_columns * cell);
   padded.loops = {{matrix.padded_columns, matrix.padded_rows * cell, cell},
                   {matrix.padded_rows, cell, matrix.columns * cell}};
   part.src = padded.dst;
-  add_squares(block, std::move(padded), 0);
+  add_transpose(block, std::move(padded), {0, TransposeVariant::kDense, 0});
 
   // The part now reads the transposed matrix, in which rows are one cell apart.
   const std::size_t first_column_loop = part.loops.size() - matrix.column_loops.size();

@@ -12,15 +12,24 @@
 namespace restride::cpu {
 
 /// The kernel takes the part as it lies: its innermost loop is dense in the destination, and
-/// another is dense in the source.
+/// another follows the rows of the source. This candidate also takes a cast that is a Finish.
 struct Transpose {
   /// The index of that other loop.
   std::size_t source_loop;
+  TransposeVariant variant;
   double cycles;
 };
 
 std::optional<Transpose> propose_transpose(const Part& part);
 void add_transpose(BlockBuilder& block, Part part, const Transpose& transpose);
+
+/// The same, if the rows of the destination are whole cache lines, which the kernel then streams.
+struct StreamedTranspose {
+  Transpose squares;
+};
+
+std::optional<StreamedTranspose> propose_streamed_transpose(const Part& part);
+void add_streamed_transpose(BlockBuilder& block, Part part, const StreamedTranspose& transpose);
 
 /// The part reads across the order of its source, but its loops are too short for the kernel, or
 /// skip cells. So it is collected into a dense matrix in scratch memory, which is transposed there

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "cpu/kernel_set.h"
-#include "cpu/select/copies.h"
+
 #include "cpu/select/zips.h"
 
 namespace restride::cpu {
@@ -27,7 +27,8 @@ std::optional<UnzipTable> unzip_table(const map::Loop& columns, const map::Loop&
   UnzipTable table = {.indexes = {},
                       .offsets = {read.lo, read.lo - spare},
                       .window_step = window_step,
-                      .records_per_vector = kernels().vector_bytes / cell_bytes};
+                      .records_per_vector = kernels().vector_bytes / cell_bytes,
+                      .masks = {}};
   if (window_step < 0) std::swap(table.offsets[0], table.offsets[1]);
   for (int half = 0; half < 2; ++half) {
     for (std::int64_t i = 0; i < columns.count * per_window * cell_bytes; ++i) {
@@ -43,13 +44,13 @@ std::optional<UnzipTable> unzip_table(const map::Loop& columns, const map::Loop&
 }  // namespace
 
 std::optional<Unzip> propose_unzip(const Part& part) {
-  const std::int64_t cell = part.dst_cell_bytes;
-  if (kernels().unzip == nullptr || !is_register_width(cell) || part.loops.size() < 2) {
+  const std::int64_t cell = part.src_cell_bytes;
+  if (!kernels().has_lookup || !is_register_width(cell) || part.loops.size() < 2) {
     return std::nullopt;
   }
   const map::Loop& records = part.loops.back();
   const std::int64_t per_vector = kernels().vector_bytes / cell;
-  if (records.dst_step != cell || is_repeat(records) || records.count < per_vector) {
+  if (records.dst_step != part.dst_cell_bytes || is_repeat(records) || records.count < per_vector) {
     return std::nullopt;
   }
   for (std::size_t i = part.loops.size() - 1; i-- > 0;) {
@@ -57,16 +58,19 @@ std::optional<Unzip> propose_unzip(const Part& part) {
     if (is_repeat(columns) || columns.count > kLaneBytes) continue;
     for (auto side = static_cast<int>(std::bit_ceil(static_cast<unsigned>(columns.count)));
          side * cell <= kLaneBytes; side *= 2) {
-      const std::optional<UnzipTable> table = unzip_table(columns, records, cell, side);
-      if (!table) continue;
+      const Kernel kernel = kernels().unzip(side, part.finish());
+      std::optional<UnzipTable> table = unzip_table(columns, records, cell, side);
+      if (kernel == nullptr || !table) continue;
+      if (const Masks* masks = part.masks()) table->masks = *masks;
       // A load that has a line to itself takes twice as long.
       const std::int64_t loads = side * kernels().vector_bytes / kLaneBytes *
                                  (std::abs(records.src_step) < kCacheLineBytes ? 1 : 2);
-      const auto per_square =
-          static_cast<double>(loads + square_instructions(side) + columns.count);
+      const auto per_square = static_cast<double>(
+          loads + square_instructions(side) +
+          columns.count * std::max<std::int64_t>(part.dst_cell_bytes / cell, 1));
       const std::int64_t calls = map::cell_count(part) / columns.count / records.count;
       const auto squares = static_cast<double>(ceil_div(records.count, per_vector));
-      return Unzip{kernels().unzip(side), *table, i,
+      return Unzip{kernel, *table, i,
                    static_cast<double>(calls) *
                        (kCallCycles + squares * per_square * kCyclesPerInstruction)};
     }
@@ -75,8 +79,6 @@ std::optional<Unzip> propose_unzip(const Part& part) {
 }
 
 void add_unzip(BlockBuilder& block, Part part, const Unzip& unzip) {
-  if (part.conversion != nullptr)
-    return add_through_scratch(block, std::move(part), Repeats::kKept);
   const std::int64_t cell = part.dst_cell_bytes;
   const map::Loop* columns = &part.loops[unzip.column_loop];
   Box box = {box_loop_of(*columns), box_loop_of(part.loops.back()), {1, cell, cell}};
@@ -84,7 +86,7 @@ void add_unzip(BlockBuilder& block, Part part, const Unzip& unzip) {
   part.loops.erase(columns);
   part.loops.pop_back();
   block.add_box(part, box, unzip.kernel, block.keep(unzip.table));
-  block.note(part, kTranspose);
+  block.note(part, kUnzip);
 }
 
 }  // namespace restride::cpu

@@ -17,7 +17,7 @@ struct Unzip {
   double cycles;
 };
 
-/// For a part that needs no cell kernels, and whose rows have been merged into cells.
+/// For a part whose rows have been merged into cells, or whose conversion is a Finish.
 std::optional<Unzip> propose_unzip(const Part& part);
 void add_unzip(BlockBuilder& block, Part part, const Unzip& unzip);
 

@@ -1,6 +1,7 @@
 #include "cpu/select/zips.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "cpu/kernel_set.h"
 
@@ -36,12 +37,12 @@ class Columns {
 };
 
 /// Fills the two lookups that make the last 16 bytes of a round from its last two lanes.
-void fill_last_lane(std::int64_t used_of_lane, ShuffleTable::Window& previous,
-                    ShuffleTable::Window& last) {
-  for (std::size_t i = 0; i < std::size(last.indexes); ++i) {
-    const auto index = static_cast<std::int64_t>(i % kLaneBytes) - kLaneBytes + used_of_lane;
-    previous.indexes[i] = index < 0 ? index + used_of_lane : kNoByte;
-    last.indexes[i] = index < 0 ? kNoByte : index;
+void fill_last_lane(ZipTable& table) {
+  const std::int64_t used_of_lane = table.used_of_lane;
+  for (int i = 0; i < kMaxVectorBytes; ++i) {
+    const auto index = i % kLaneBytes - kLaneBytes + used_of_lane;
+    table.tail_indexes[0][i] = index < 0 ? index + used_of_lane : kNoByte;
+    table.tail_indexes[1][i] = index < 0 ? kNoByte : index;
   }
 }
 
@@ -49,11 +50,11 @@ void fill_last_lane(std::int64_t used_of_lane, ShuffleTable::Window& previous,
 
 std::optional<ZipOutline> propose_zip(const Period& period) {
   const std::span<const Period::Source> sources = period.sources();
-  const std::int64_t period_bytes = std::ssize(period.bytes());
+  const std::int64_t period_bytes = period.size();
   const std::int64_t cell = sources[0].step;
   const auto is_dense = [&](const Period::Source& source) { return source.step == cell; };
   if (cell <= 0 || !is_register_width(cell) || period_bytes > kLaneBytes ||
-      period.loop().dst_step != period_bytes || period.finish() == Finish::kToFloat ||
+      period.loop().dst_step != period_bytes || period.finish() > Finish::kCarryingMasks ||
       !std::all_of(sources.begin(), sources.end(), is_dense)) {
     return std::nullopt;
   }
@@ -84,37 +85,31 @@ std::optional<ZipOutline> propose_zip(const Period& period) {
 }
 
 Shuffle build_zip(const Period& period, const ZipOutline& outline) {
-  const std::int64_t period_bytes = std::ssize(period.bytes());
+  const std::int64_t period_bytes = period.size();
   const std::int64_t cell = period.sources()[0].step;
   const std::int64_t periods_per_lane = kLaneBytes / outline.side / cell;
   const Columns columns(period);
-  Shuffle zip = {};
-  zip.kernel = kernels().zip(outline.side, period.finish() == Finish::kMasks);
+  const auto table = std::make_shared<ZipTable>();
+  table->periods = kernels().vector_bytes / cell;
+  table->period_bytes = period_bytes;
+  table->used_of_lane = periods_per_lane * period_bytes;
+  Byte vector[kMaxVectorBytes];
+  for (int i = 0; i < kMaxVectorBytes; ++i) {
+    const std::int64_t period_in_lane = i % kLaneBytes / period_bytes % periods_per_lane;
+    const Byte& byte = vector[i] = period.bytes()[i % kLaneBytes % period_bytes];
+    if (byte.source == Byte::kConstant) continue;
+    const std::int64_t column = columns.index_of(byte);
+    table->indexes[i] = (column * periods_per_lane + period_in_lane) * cell + byte.offset -
+                        columns.starts[column].offset;
+  }
+  table->masks = masks_of(vector);
+  fill_last_lane(*table);
+
+  Shuffle zip = {kernels().zip(outline.side, period.finish() != Finish::kNone), table, {}, kZip};
   for (const Byte& start : columns.starts) {
     zip.slots.push_back(period.slot(start.source, start.offset));
   }
   zip.slots.resize(outline.side, zip.slots[0]);
-  zip.windows.resize(3);
-  zip.masks.resize(1);
-  for (int i = 0; i < kernels().vector_bytes; ++i) {
-    const std::int64_t period_in_lane = i % kLaneBytes / period_bytes % periods_per_lane;
-    const Byte& byte = period.bytes()[i % kLaneBytes % period_bytes];
-    zip.masks[0].keep[i] = byte.keep;
-    zip.masks[0].flip[i] = byte.flip;
-    if (byte.source == Byte::kConstant) continue;
-    const std::int64_t column = columns.index_of(byte);
-    zip.windows[0].indexes[i] = (column * periods_per_lane + period_in_lane) * cell + byte.offset -
-                                columns.starts[column].offset;
-  }
-  fill_last_lane(periods_per_lane * period_bytes, zip.windows[1], zip.windows[2]);
-  const std::int64_t periods = kernels().vector_bytes / cell;
-  zip.table = {.periods = periods,
-               .bytes = periods * period_bytes,
-               .period_step = period_bytes,
-               .vectors = outline.side,
-               .slots = outline.side,
-               .windows = zip.windows.data(),
-               .masks = zip.masks.data()};
   return zip;
 }
 

@@ -39,24 +39,23 @@ inline void stream(void* address, Vector value) {
 
 inline void end_streaming() { _mm_sfence(); }
 
-inline constexpr int kHalfBatch = 16;
-
-inline bool widen_halves(void* dst, const void* src) {
-  const auto* halves = static_cast<const __m128i_u*>(src);
-  const __m256 low = _mm256_cvtph_ps(_mm_loadu_si128(halves));
-  const __m256 high = _mm256_cvtph_ps(_mm_loadu_si128(halves + 1));
-  _mm256_storeu_si256(static_cast<__m256i_u*>(dst), __m256i(low));
-  _mm256_storeu_si256(static_cast<__m256i_u*>(dst) + 1, __m256i(high));
-  return _mm256_movemask_ps(_mm256_cmp_ps(low, high, _CMP_UNORD_Q)) == 0;
+inline Vector widen_floats(const void* src) {
+  return Vector(_mm256_cvtps_pd(__m128(_mm_loadu_si128(static_cast<const __m128i_u*>(src)))));
 }
 
-inline bool narrow_to_halves(void* dst, const void* src) {
-  const auto low = __m256(_mm256_loadu_si256(static_cast<const __m256i_u*>(src)));
-  const auto high = __m256(_mm256_loadu_si256(static_cast<const __m256i_u*>(src) + 1));
-  auto* halves = static_cast<__m128i_u*>(dst);
-  _mm_storeu_si128(halves, _mm256_cvtps_ph(low, _MM_FROUND_TO_NEAREST_INT));
-  _mm_storeu_si128(halves + 1, _mm256_cvtps_ph(high, _MM_FROUND_TO_NEAREST_INT));
-  return _mm256_movemask_ps(_mm256_cmp_ps(low, high, _CMP_UNORD_Q)) == 0;
+inline bool widen_halves(void* dst, Vector halves) {
+  const __m256 low = _mm256_cvtph_ps(_mm256_castsi256_si128(__m256i(halves)));
+  const __m256 high = _mm256_cvtph_ps(_mm256_extracti128_si256(__m256i(halves), 1));
+  _mm256_storeu_si256(static_cast<__m256i_u*>(dst), __m256i(low));
+  _mm256_storeu_si256(static_cast<__m256i_u*>(dst) + 1, __m256i(high));
+  return __builtin_expect(_mm256_movemask_ps(_mm256_cmp_ps(low, high, _CMP_UNORD_Q)), 0) == 0;
+}
+
+inline bool narrow_to_halves(void* dst, Vector cells) {
+  const auto floats = __m256(cells);
+  _mm_storeu_si128(static_cast<__m128i_u*>(dst),
+                   _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+  return __builtin_expect(_mm256_movemask_ps(_mm256_cmp_ps(floats, floats, _CMP_UNORD_Q)), 0) == 0;
 }
 
 }  // namespace restride::cpu::avx2

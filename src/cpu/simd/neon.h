@@ -37,14 +37,16 @@ inline void stream(void* address, Vector value) {
 
 inline void end_streaming() {}
 
-inline constexpr int kHalfBatch = 8;
+inline Vector widen_floats(const void* src) {
+  return Vector(vcvt_f64_f32(float32x2_t(vld1_u8(static_cast<const std::uint8_t*>(src)))));
+}
 
 inline bool holds_no_nan(float32x4_t low, float32x4_t high) {
   return vminvq_u32(vandq_u32(vceqq_f32(low, low), vceqq_f32(high, high))) != 0;
 }
 
-inline bool widen_halves(void* dst, const void* src) {
-  const auto halves = float16x8_t(load_broadcast(src));
+inline bool widen_halves(void* dst, Vector cells) {
+  const auto halves = float16x8_t(cells);
   const float32x4_t low = vcvt_f32_f16(vget_low_f16(halves));
   const float32x4_t high = vcvt_high_f32_f16(halves);
   stream(dst, Vector(low));
@@ -52,11 +54,10 @@ inline bool widen_halves(void* dst, const void* src) {
   return holds_no_nan(low, high);
 }
 
-inline bool narrow_to_halves(void* dst, const void* src) {
-  const auto low = float32x4_t(load_broadcast(src));
-  const auto high = float32x4_t(load_broadcast(static_cast<const char*>(src) + kVectorBytes));
-  stream(dst, Vector(vcvt_high_f16_f32(vcvt_f16_f32(low), high)));
-  return holds_no_nan(low, high);
+inline bool narrow_to_halves(void* dst, Vector cells) {
+  const auto floats = float32x4_t(cells);
+  vst1_u8(static_cast<std::uint8_t*>(dst), uint8x8_t(vcvt_f16_f32(floats)));
+  return holds_no_nan(floats, floats);
 }
 
 }  // namespace restride::cpu::neon

@@ -34,10 +34,15 @@ inline void stream(void* address, Vector value) { __builtin_memcpy(address, &val
 
 inline void end_streaming() {}
 
-inline constexpr int kHalfBatch = 64;
+inline Vector widen_floats(const void* src) {
+  using Doubles = double __attribute__((vector_size(kVectorBytes)));
+  float floats[2];
+  __builtin_memcpy(floats, src, sizeof floats);
+  return Vector(Doubles{floats[0], floats[1]});
+}
 
-inline bool widen_halves(void* /*dst*/, const void* /*src*/) { return false; }
+inline bool widen_halves(void* /*dst*/, Vector /*cells*/) { return false; }
 
-inline bool narrow_to_halves(void* /*dst*/, const void* /*src*/) { return false; }
+inline bool narrow_to_halves(void* /*dst*/, Vector /*cells*/) { return false; }
 
 }  // namespace restride::cpu::portable

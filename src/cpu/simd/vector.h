@@ -13,8 +13,10 @@
 //   look_up(v, indexes)    within each lane; an index of 0x80 gives 0
 //   stream(p, v)           a store that bypasses the caches; p is aligned
 //   end_streaming()        orders those stores before later ones
-//   kHalfBatch, widen_halves(), narrow_to_halves()
-//                          convert that many float16, or return false if any is NaN
+//   widen_floats(p)        half a vector of float32 from p, as float64
+//   widen_halves(p, v), narrow_to_halves(p, v)
+//                          store v's float16 as float32, or the reverse; false if that failed,
+//                          which it does for a NaN
 
 #if defined(RESTRIDE_ISA_AVX2)
 #include "cpu/simd/avx2.h"
@@ -53,6 +55,25 @@ struct ChunkOf<8> {
 template <int kBytes>
 using Chunk = typename ChunkOf<kBytes>::Type;
 
+/// The same bytes as integers of 64 bits, or as one narrower integer.
+template <int kBytes, bool kIsVector = (kBytes > 8)>
+struct WordsOf : ChunkOf<kBytes> {};
+template <int kBytes>
+struct WordsOf<kBytes, true> : VectorOf<std::uint64_t, kBytes> {};
+
+template <int... kValues>
+struct Indexes {};
+
+template <int kCount, int... kValues>
+struct IndexesUpTo : IndexesUpTo<kCount - 1, kCount - 1, kValues...> {};
+template <int... kValues>
+struct IndexesUpTo<0, kValues...> {
+  using Type = Indexes<kValues...>;
+};
+
+/// The numbers of a vector's bytes, from which the patterns of constant shuffles are computed.
+inline constexpr IndexesUpTo<kVectorBytes>::Type kEachByte;
+
 template <class T = Vector>
 [[gnu::always_inline]] inline T load(const void* address) {
   T value;
@@ -63,6 +84,14 @@ template <class T = Vector>
 template <class T>
 [[gnu::always_inline]] inline void store(void* address, T value) {
   __builtin_memcpy(address, &value, sizeof value);
+}
+
+/// Adds a step to a pointer, and hides the sum from the compiler. In an unrolled loop that would
+/// otherwise keep each multiple of the step in a register, and run out of them.
+template <class Char>
+[[gnu::always_inline]] inline void advance(Char*& pointer, std::int64_t step) {
+  pointer += step;
+  asm("" : "+r"(pointer));
 }
 
 /// The address may lie outside any object.

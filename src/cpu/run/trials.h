@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+namespace restride::cpu {
+
+/// Finds the fastest of a few ways to do the same work, by timing the runs that happen anyway.
+///
+/// Whether streaming pays depends on how much of the cache other work takes, and on where the data
+/// has just been. Planning knows neither. So the first runs take the first way, the next ones each
+/// other way in turn, and the many after them the fastest. Then the trials begin again.
+///
+/// Any number of threads may use it at once. A race can only spoil a time.
+class Trials {
+ public:
+  static constexpr int kMaxWays = 3;
+
+  struct Run {
+    int way;
+    /// Whether the caller should time the run, and call note().
+    bool is_timed;
+  };
+
+  /// A trial takes several runs, since the caches need a few to settle.
+  Trials(int ways, std::int64_t runs_per_trial) : ways_(ways), runs_per_trial_(runs_per_trial) {}
+
+  /// Counts a run, and returns the way that it should take.
+  Run next();
+  void note(int way, std::chrono::nanoseconds time);
+
+ private:
+  int fastest() const;
+
+  int ways_;
+  std::int64_t runs_per_trial_;
+  std::atomic<std::int64_t> runs_ = 0;
+  /// The way that the latest trials began with, and which a rival must clearly beat.
+  std::atomic<int> holder_ = 0;
+  /// Of each way's latest trial, or 0 if it has no time.
+  std::atomic<std::int64_t> shortest_nanoseconds_[kMaxWays] = {};
+};
+
+}  // namespace restride::cpu
