@@ -12,6 +12,7 @@ add_executable(restride_tests
   api/random_test.cpp
   cpu/kernel_test.cpp
   cpu/schedule_test.cpp
+  cpu/sum_test.cpp
   cpu/trials_test.cpp
   fuzz/api_fuzzer.cpp
   map/algebra_test.cpp

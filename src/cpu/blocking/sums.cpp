@@ -56,6 +56,8 @@ std::int64_t block_cells(const SumSchedule& sum) {
       if (cells <= most_cells) granule = std::max(granule, cells);
     }
   }
+  // The kernels take whole vectors of totals fastest.
+  if (granule == 1) granule = kMinSumBlockCells;
   return most_cells / granule * granule;
 }
 

@@ -1,4 +1,5 @@
-#include "cpu/kernels/families.h"
+#include "cpu/kernels/squares.h"
+#include "cpu/tuning.h"
 
 // Terms of a sum, into totals of float32 or float64. Unlike in the other families, any loop of the
 // box may have any steps, and one that does not move in the destination is a sum of its own.
@@ -28,6 +29,9 @@ template <class To, int kCount, class Values>
 [[gnu::always_inline]] inline Batch<To, kCount> converted(Values values) {
   if constexpr (kCount == 1) {
     return static_cast<To>(values);
+  } else if constexpr (sizeof(To) == sizeof(double) && 2 * sizeof values == kVectorBytes &&
+                       kCount * sizeof(To) == kVectorBytes) {
+    return Batch<To, kCount>(widen_floats(&values));
   } else {
     return __builtin_convertvector(values, Batch<To, kCount>);
   }
@@ -111,32 +115,124 @@ struct Accumulator {
     }
   }
 
-  /// Each of `kRows` rows goes into one total. They take turns, since an addition waits for the one
-  /// before it.
-  template <int kRows>
-  [[gnu::always_inline]] void reduce(char* dst, const char* src, BoxLoop rows, BoxLoop row) const {
-    Total sums[kRows];
-    for (int k = 0; k < kRows; ++k) sums[k] = load<Total>(dst + k * rows.dst_step);
-    for (std::int64_t i = 0; i < row.count; ++i, src += row.src_step) {
+  /// Each of `kRows` rows goes into `kCount` totals, which stay in a register. The rows take turns,
+  /// since an addition waits for the one before it.
+  template <int kRows, int kCount>
+  [[gnu::always_inline]] void reduce(char* dst, const char* src, BoxLoop rows,
+                                     BoxLoop terms) const {
+    Batch<Total, kCount> sums[kRows];
+    for (int k = 0; k < kRows; ++k) sums[k] = load<Batch<Total, kCount>>(dst + k * rows.dst_step);
+    for (std::int64_t i = 0; i < terms.count; ++i, src += terms.src_step) {
       for (int k = 0; k < kRows; ++k) {
-        sums[k] = updated(sums[k], dst + k * rows.dst_step, values_at<1>(src + k * rows.src_step));
+        sums[k] =
+            updated(sums[k], dst + k * rows.dst_step, values_at<kCount>(src + k * rows.src_step));
       }
     }
     for (int k = 0; k < kRows; ++k) store(dst + k * rows.dst_step, sums[k]);
   }
 
-  [[gnu::always_inline]] void reduce_rows(char* dst, const char* src, const Box& box) const {
+  template <int kCount>
+  [[gnu::noinline]] void reduce_rows(char* dst, const char* src, BoxLoop rows,
+                                     BoxLoop terms) const {
     constexpr int kTogether = 4;
-    const BoxLoop rows = box.rows;
-    const BoxLoop row = box.row;
-    const std::int64_t groups = rows.dst_step == 0 ? 0 : rows.count / kTogether;
-    const std::int64_t done = groups * kTogether;
-    const BoxLoop by_group = {groups, kTogether * rows.dst_step, kTogether * rows.src_step};
-    const BoxLoop rest = {rows.count - done, rows.dst_step, rows.src_step};
-    for_each_row(dst, src, {box.planes, by_group, row},
-                 [&](char* to, const char* from) { reduce<kTogether>(to, from, rows, row); });
-    for_each_row(dst + done * rows.dst_step, src + done * rows.src_step, {box.planes, rest, row},
-                 [&](char* to, const char* from) { reduce<1>(to, from, rows, row); });
+    const Accumulator self = *this;
+    std::int64_t done = 0;
+    for (; rows.dst_step != 0 && done + kTogether <= rows.count; done += kTogether) {
+      self.template reduce<kTogether, kCount>(dst + done * rows.dst_step,
+                                              src + done * rows.src_step, rows, terms);
+    }
+    for (; done < rows.count; ++done) {
+      self.template reduce<1, kCount>(dst + done * rows.dst_step, src + done * rows.src_step, rows,
+                                      terms);
+    }
+  }
+
+  /// The rows that one square takes, and the terms of each.
+  using Term = decltype(read<1>(nullptr, From{}));
+  static constexpr int kSquareRows = kVectorBytes / sizeof(Term);
+  static constexpr int kSquareTerms = kLaneBytes / sizeof(Term);
+  /// An addition takes three cycles, so two squares at a time keep the adders busy.
+  static constexpr int kSquaredRows = 2 * kSquareRows;
+
+  /// kSquaredRows dense rows go into as many neighbouring totals. The terms of a total must be
+  /// added in order, so each square is transposed, and each of its vectors then holds one term of
+  /// each row.
+  [[gnu::always_inline]] void reduce_squares(char* dst, const char* src, std::int64_t row_step,
+                                             std::int64_t terms) const {
+    constexpr int kParts = kSquareRows / kBatch;
+    Totals sums[2 * kParts];
+    for (int i = 0; i < 2 * kParts; ++i) sums[i] = load<Totals>(dst + i * kVectorBytes);
+    for (std::int64_t done = 0; done < terms;
+         done += kSquareTerms, src += kSquareTerms * sizeof(From)) {
+      // The hardware does not follow so many short rows. Each step fetches a share of the next
+      // ones.
+      constexpr int kSteps = kCacheLineBytes / (kSquareTerms * sizeof(From));
+      constexpr int kShare = (kSquaredRows + kSteps - 1) / kSteps;
+      const std::int64_t first_row = kSquaredRows + done / kSquareTerms % kSteps * kShare;
+      // In the same column, those lines might evict the ones in use.
+      const std::int64_t aside =
+          (done < terms / 2 ? terms / 2 : -terms / 2) * std::int64_t{sizeof(From)};
+      for (int k = 0; k < kShare; ++k) prefetch(src, (first_row + k) * row_step + aside);
+#pragma GCC unroll 2
+      for (int half = 0; half < 2; ++half) {
+        const char* row = src + half * kSquareRows * row_step;
+        Vector square[kSquareTerms];
+        for (int k = 0; k < kSquareTerms; ++k, advance(row, row_step)) {
+          const auto first = read<kSquareTerms>(row, From{});
+          const auto last =
+              read<kSquareTerms>(row + (kSquareRows - kSquareTerms) * row_step, From{});
+          square[k] = load_lanes(&first, &last);
+        }
+        transpose_lanes(square);
+        for (const Vector& vector : square) {
+          const auto values = Batch<Term, kSquareRows>(vector) * static_cast<Term>(scale);
+          for (int part = 0; part < kParts; ++part) {
+            const int i = half * kParts + part;
+            const auto some = load<Batch<Term, kBatch>>(reinterpret_cast<const char*>(&values) +
+                                                        part * kBatch * sizeof(Term));
+            sums[i] = updated(sums[i], dst + i * kVectorBytes, converted<Total, kBatch>(some));
+          }
+        }
+      }
+    }
+    for (int i = 0; i < 2 * kParts; ++i) store(dst + i * kVectorBytes, sums[i]);
+  }
+
+  /// Each row goes into one total.
+  void reduce_to_cells(char* dst, const char* src, BoxLoop rows, BoxLoop terms) const {
+    const Accumulator self = *this;
+    const bool is_dense = rows.dst_step == sizeof(Total) && terms.src_step == sizeof(From);
+    const std::int64_t squared_rows = is_dense ? rows.count / kSquaredRows * kSquaredRows : 0;
+    const std::int64_t taken = terms.count / kSquareTerms * kSquareTerms;
+    for (std::int64_t row = 0; row < squared_rows; row += kSquaredRows) {
+      self.reduce_squares(dst + row * rows.dst_step, src + row * rows.src_step, rows.src_step,
+                          taken);
+    }
+    if (taken < terms.count) {
+      reduce_rows<1>(dst, src + taken * terms.src_step,
+                     {squared_rows, rows.dst_step, rows.src_step},
+                     {terms.count - taken, 0, terms.src_step});
+    }
+    reduce_rows<1>(dst + squared_rows * rows.dst_step, src + squared_rows * rows.src_step,
+                   {rows.count - squared_rows, rows.dst_step, rows.src_step}, terms);
+  }
+
+  /// Each plane of the box goes into one short, dense row of totals.
+  void reduce_to_rows(char* dst, const char* src, const Box& box) const {
+    constexpr int kPerLane = kLaneBytes / sizeof(Total);
+    for (std::int64_t done = 0; done < box.row.count;) {
+      const std::int64_t left = box.row.count - done;
+      char* const to = dst + done * sizeof(Total);
+      const char* const from = src + done * sizeof(From);
+      if (left >= kBatch) {
+        reduce_rows<kBatch>(to, from, box.planes, box.rows);
+      } else if (left >= kPerLane) {
+        reduce_rows<kPerLane>(to, from, box.planes, box.rows);
+      } else {
+        reduce_rows<1>(to, from, box.planes, box.rows);
+      }
+      done += left >= kBatch ? kBatch : left >= kPerLane ? kPerLane : 1;
+    }
   }
 
   Total scale;
@@ -150,6 +246,20 @@ void sum(char* dst, const char* src, const Box& box, const void* parameters) {
   const auto& given = *static_cast<const SumParameters*>(parameters);
   const Kind accumulator = {given.negated ? Total{-1} : Total{1}, given.totals, given.signs};
   const BoxLoop row = box.row;
+  if constexpr (Kind::kAdds) {
+    if (row.dst_step == 0) {
+      for (std::int64_t plane = 0; plane < box.planes.count; ++plane) {
+        accumulator.reduce_to_cells(dst + plane * box.planes.dst_step,
+                                    src + plane * box.planes.src_step, box.rows, row);
+      }
+      return;
+    }
+    if (box.rows.dst_step == 0 && box.rows.count >= kMinSummedRowCells &&
+        box.rows.src_step == row.count * row.src_step && row.dst_step == sizeof(Total) &&
+        row.src_step == sizeof(From) && row.count * row.dst_step <= kMaxHeldTotalsBytes) {
+      return accumulator.reduce_to_rows(dst, src, box);
+    }
+  }
   const bool dense = row.dst_step == sizeof(Total) && row.count >= Kind::kBatch;
   if (dense && row.src_step == sizeof(From)) {
     for_each_row(dst, src, box, [=](char* to, const char* from) {
@@ -159,8 +269,6 @@ void sum(char* dst, const char* src, const Box& box, const void* parameters) {
     for_each_row(dst, src, box, [=](char* to, const char* from) {
       accumulator.template dense_row<false>(to, from, row.count);
     });
-  } else if (Kind::kAdds && row.dst_step == 0) {
-    accumulator.reduce_rows(dst, src, box);
   } else {
     for_each_row(dst, src, box,
                  [=](char* to, const char* from) { accumulator.strided_row(to, from, row); });

@@ -25,7 +25,12 @@ void run_loops(const BoxLoop* loops, std::size_t count, char* dst, const char* s
 /// If the innermost loop is short, moves a longer one inside it. That is never a repeat, since the
 /// order of the repeats decides the bits of a sum.
 void lengthen_row(BoxLoops& loops) {
-  if (loops.back().count >= kMinSummedRowCells) return;
+  const BoxLoop& row = loops.back();
+  const BoxLoop& outer = loops.end()[-2];
+  // The kernel holds a short row in registers while it takes many repeats that follow each other.
+  const bool is_held = outer.dst_step == 0 && outer.count >= kMinSummedRowCells &&
+                       outer.src_step == row.count * row.src_step;
+  if (row.count >= kMinSummedRowCells || is_held) return;
   for (BoxLoop* loop = loops.end() - 1; loop != loops.begin();) {
     --loop;
     if (loop->dst_step != 0 && loop->count >= kMinSummedRowCells) {
