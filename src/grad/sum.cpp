@@ -71,19 +71,23 @@ void share_out(Addend& addend, std::vector<Addend>& others) {
   partial.dst_shifts.clear();
   partial.signs = nullptr;
   partial.repeats[longest].count = length;
-  std::int64_t step = 1;
+  // The partial sums lie in the order of their terms, so that their pass reads the source in order.
+  const bool parts_are_innermost =
+      !addend.loops.empty() && std::abs(whole.src_step) < std::abs(addend.loops.back().src_step);
+  const std::int64_t part_step = parts_are_innermost ? 1 : cells;
+  std::int64_t step = parts_are_innermost ? parts : 1;
   for (std::size_t i = addend.loops.size(); i-- > 0; step *= addend.loops[i].count) {
     partial.loops[i].dst_step = step;
     addend.loops[i].src_step = step * dtype.size();
   }
-  partial.loops.push_back({parts, cells, length * whole.src_step});
+  partial.loops.push_back({parts, part_step, length * whole.src_step});
   tidy(partial);
   const Piece zeros = filled({0, 0, {{parts * cells, 1, 0}}}, zero_source(dtype));
   addend.source =
       temporary_source({{dtype, {parts * cells}, {zeros}}, {std::move(partial)}, dtype});
   addend.src = 0;
   addend.cell_ops = {};
-  addend.repeats = {{parts, 0, cells * dtype.size()}};
+  addend.repeats = {{parts, 0, part_step * dtype.size()}};
   tidy(addend);
 }
 
