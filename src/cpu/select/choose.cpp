@@ -142,7 +142,7 @@ double cycles_without_weaves(const BlockBuilder& block, Parts parts, std::size_t
     }
     Part part = cluster[0];
     merge_rows_into_cells(part);
-    PeriodKernels alone(block, best_unshuffled(block, part, PlainRows({&part, 1})).cycles);
+    PeriodKernels alone(block, best_unshuffled(block, part, PlainRows(part)).cycles);
     alone.refuse_weaves();
     alone.consider_each_depth(part);
     cycles += kCallCycles + alone.cycles();
@@ -157,7 +157,7 @@ double cycles_without_weaves(const BlockBuilder& block, Parts parts, std::size_t
 
 PartMethod choose_for_part(const BlockBuilder& block, Part& part) {
   if (auto transpose = streamed_transpose(block, part)) return *transpose;
-  const PlainRows rows({&part, 1});
+  const PlainRows rows(part);
   if (block.has_room(rows.bytes)) {
     if (rows.is_slow() && builds_repeated_rows(part)) return ThroughScratch{Repeats::kKept};
     // Only long rows can be streamed.
@@ -180,7 +180,7 @@ PeriodMethod choose_for_period(const BlockBuilder& block, Parts parts, std::size
   Cheapest<PeriodMethod> best = {Separately{}, 0};
   for (Part part : parts) {
     merge_rows_into_cells(part);
-    best.cycles += best_unshuffled(block, part, PlainRows({&part, 1})).cycles;
+    best.cycles += best_unshuffled(block, part, PlainRows(part)).cycles;
   }
   const std::optional<Panel> panel = propose_panel(parts, depth);
   if (panel && panel->cycles < best.cycles && block.has_room(rows.bytes)) best.consider(panel);
@@ -220,7 +220,7 @@ std::optional<PartMethod> choose_for_cast(const BlockBuilder& block, Part& part)
     loop.dst_step = loop.dst_step / part.dst_cell_bytes * part.src_cell_bytes;
   }
   merge_rows_into_cells(collect);
-  const PlainRows rows({&collect, 1});
+  const PlainRows rows(collect);
   if (!rows.is_slow()) return std::nullopt;
   const double cast_cycles =
       kScratchCyclesPerVector *

@@ -92,10 +92,20 @@ void Period::trace(const Part& part, int source, std::size_t level, std::int64_t
 }
 
 detail::SmallVector<WindowCover, 32> cover(std::span<const Period::Byte> bytes) {
+  // Most lanes take a single window, which one look at their bytes tells.
   std::uint32_t left = 0;
+  std::int64_t lowest = bytes[0].offset;
+  std::int64_t highest = lowest;
+  bool has_one_source = true;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     left |= std::uint32_t{bytes[i].source != Period::Byte::kConstant} << i;
+    lowest = std::min(lowest, bytes[i].offset);
+    highest = std::max(highest, bytes[i].offset);
+    has_one_source &= bytes[i].source == bytes[0].source;
   }
+  if (left != 0 && has_one_source && highest - lowest < kLaneBytes)
+    return {{bytes[0].source, lowest, left}};
+
   detail::SmallVector<WindowCover, 32> windows;
   while (left != 0) {
     const Period::Byte& first = bytes[std::countr_zero(left)];

@@ -49,28 +49,32 @@ double store_cycles(std::int64_t bytes, std::int64_t step) {
 PlainRows::PlainRows(Parts parts) {
   for (Part part : parts) {
     merge_rows_into_cells(part);
-    const bool fills = is_fill(part);
-    const std::int64_t row_cells = fills ? part.loops.back().count : 1;
-    const std::int64_t row_bytes = row_cells * part.dst_cell_bytes;
-    std::int64_t rows = 1;
-    std::int64_t steps = row_bytes;
-    for (std::size_t i = 0; i + fills < part.loops.size(); ++i) {
-      rows *= part.loops[i].count;
-      steps |= part.loops[i].dst_step;
-    }
-    const std::int64_t per_row = stores_for(row_bytes);
-    bytes += rows * row_bytes;
-    stores += rows * (per_row + fills);
-
-    // A long row or a fill aligns all its stores but the first and the last.
-    const std::int64_t unaligned =
-        per_row > kMaxUnrolledChunks || fills ? std::min<std::int64_t>(per_row, 2) : per_row;
-
-    const auto width = std::min<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(row_bytes)),
-                                              kernels().vector_bytes);
-    cycles += static_cast<double>(rows * unaligned) * (store_cycles(width, steps) - 1);
+    add(part);
   }
-  cycles += static_cast<double>(stores);
+}
+
+void PlainRows::add(const Part& merged) {
+  const bool fills = is_fill(merged);
+  const std::int64_t row_bytes = (fills ? merged.loops.back().count : 1) * merged.dst_cell_bytes;
+  std::int64_t rows = 1;
+  std::int64_t steps = row_bytes;
+  for (std::size_t i = 0; i + fills < merged.loops.size(); ++i) {
+    rows *= merged.loops[i].count;
+    steps |= merged.loops[i].dst_step;
+  }
+  const std::int64_t per_row = stores_for(row_bytes);
+  bytes += rows * row_bytes;
+  stores += rows * (per_row + fills);
+
+  // A long row or a fill aligns all its stores but the first and the last.
+  const std::int64_t unaligned =
+      per_row > kMaxUnrolledChunks || fills ? std::min<std::int64_t>(per_row, 2) : per_row;
+  const auto width =
+      static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(row_bytes)));
+  const double penalty =
+      store_cycles(std::min<std::int64_t>(width, kernels().vector_bytes), steps) - 1;
+  cycles += static_cast<double>(rows * (per_row + fills)) +
+            static_cast<double>(rows * unaligned) * penalty;
 }
 
 bool PlainRows::is_slow() const {
@@ -81,7 +85,7 @@ bool PlainRows::is_slow() const {
 std::optional<Background> propose_background(Parts cluster) {
   const Part* constant = nullptr;
   double replaced_cycles = 0;
-  for (Part& part : cluster) {
+  for (const Part& part : cluster) {
     if (!part.is_constant()) {
       // In a run in place, the fill would destroy cells that lie where they belong.
       if (may_lie_in_place(part)) return std::nullopt;
@@ -89,14 +93,15 @@ std::optional<Background> propose_background(Parts cluster) {
     }
     if (constant != nullptr && constant->src != part.src) return std::nullopt;
     constant = &part;
-    replaced_cycles += kCallCycles + PlainRows({&part, 1}).cycles;
+    // A constant's rows are never dense in the source, so there is nothing to merge.
+    replaced_cycles += kCallCycles + PlainRows(part).cycles;
   }
   const Interval all = dense_period(cluster, 0);
   if (constant == nullptr || all.empty()) return std::nullopt;
   Part fill = *constant;
   fill.dst = all.lo;
   fill.loops = {{all.size() / fill.dst_cell_bytes, fill.dst_cell_bytes, 0}};
-  const double cycles = kCallCycles + PlainRows({&fill, 1}).cycles;
+  const double cycles = kCallCycles + PlainRows(fill).cycles;
   return Background{std::move(fill), cycles, replaced_cycles};
 }
 

@@ -17,6 +17,8 @@ double store_cycles(std::int64_t bytes, std::int64_t step);
 /// cell. The parts need no cell kernels.
 struct PlainRows {
   explicit PlainRows(Parts parts);
+  /// For a part whose rows have been merged into cells.
+  explicit PlainRows(const Part& merged) { add(merged); }
 
   /// Whether other candidates are worth planning.
   bool is_slow() const;
@@ -24,6 +26,9 @@ struct PlainRows {
   std::int64_t bytes = 0;
   std::int64_t stores = 0;
   double cycles = 0;
+
+ private:
+  void add(const Part& merged);
 };
 
 /// A cluster without gaps is first filled with its constant as one long row, and its other parts

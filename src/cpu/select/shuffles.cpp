@@ -91,11 +91,13 @@ ShuffleOutline propose_shuffle(const Period& period) {
     if (bytes < vector_bytes || bytes <= (vectors - 1) * vector_bytes ||
         !windows_fit(period, periods))
       return;
-    for (const bool broadcast : {false, true}) {
-      const ShuffleOutline outline =
-          measured(period, {.periods = periods, .vectors = vectors, .broadcast = broadcast});
-      if (outline.cycles < best.cycles) best = outline;
-    }
+    const ShuffleOutline by_lanes = measured(period, {.periods = periods, .vectors = vectors});
+    if (by_lanes.cycles < best.cycles) best = by_lanes;
+    // With a single slot, the store takes as long as the two loads do.
+    if (by_lanes.slots == 1 || vector_bytes == kLaneBytes) return;
+    const ShuffleOutline broadcast =
+        measured(period, {.periods = periods, .vectors = vectors, .broadcast = true});
+    if (broadcast.cycles < best.cycles) best = broadcast;
   };
   for (int vectors = 1; vectors <= ShuffleTable::kMaxVectors; ++vectors) {
     const std::int64_t most =
