@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
-Group = Literal["single", "chain", "transpose"]
+Group = Literal["single", "chain", "transpose", "converted", "image"]
 
 LINE_BYTES = 64
 
@@ -55,7 +55,7 @@ class Input:
 class Case:
     """`expression` is what a NumPy user would write; `inputs` gives its variables.
 
-    `origin` tells a reader where such a case arises.
+    `origin` tells a reader where such a case arises, and `opencv` how OpenCV spells it, if it can.
     """
 
     name: str
@@ -63,6 +63,7 @@ class Case:
     origin: str
     expression: str
     inputs: dict[str, Input]
+    opencv: str | None = None
 
     def __str__(self) -> str:
         inputs = ", ".join(f"{name}: {spec}" for name, spec in self.inputs.items())

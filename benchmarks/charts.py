@@ -16,8 +16,15 @@ _PEER_STYLES = {
     "onnxruntime": ("D", "#666666"),
     "jax_jit": ("^", "#009e73"),
     "torch_compile": ("v", "#cc79a7"),
+    "opencv": ("P", "#56b4e9"),
 }
-_GROUP_TITLES = {"single": "Operators", "chain": "Fused chains", "transpose": "Transposes"}
+_GROUP_TITLES = {
+    "single": "Operators",
+    "chain": "Fused chains",
+    "converted": "Transposes with a step, cast or neg",
+    "transpose": "Transposes",
+    "image": "Images",
+}
 
 
 def _bars(axes: Axes, cases: list[CaseResult], peers: list[str], right: float) -> None:
@@ -46,16 +53,19 @@ def _draw_workloads(figure: Figure, results: Results, cases: list[CaseResult]) -
     ]
     right = 1.04 * max(1, *(case.efficiency(name) for case, name in ran))
 
-    # The first group has a column to itself, and the others share the second.
-    first, *others = groups
-    mosaic = [[first, group] for group in others] or [[first]]
-    heights = [len(groups[group]) + 1 for group in others or [first]]
-    figure.set_size_inches(11 if others else 7, 1.8 + 0.21 * max(sum(heights), len(groups[first])))
-    panels = figure.subplot_mosaic(mosaic, height_ratios=heights)
+    # The first three groups share a column, and the others a second.
+    names = list(groups)
+    columns = [column for column in (names[:3], names[3:]) if column]
+    heights = [[len(groups[group]) + 1 for group in column] for column in columns]
+    figure.set_size_inches(1.5 + 5.5 * len(columns), 1.8 + 0.21 * max(map(sum, heights)))
+    halves = figure.subfigures(1, len(columns), squeeze=False)[0]
+    panels = {}
+    for half, column, ratios in zip(halves, columns, heights, strict=True):
+        panels |= half.subplot_mosaic([[group] for group in column], height_ratios=ratios)
     for group, members in groups.items():
         _bars(panels[group], members, results.peers, right)
         panels[group].set_title(_GROUP_TITLES[group], loc="left", fontsize=11, weight="bold")
-    handles, labels = panels[first].get_legend_handles_labels()
+    handles, labels = panels[names[0]].get_legend_handles_labels()
     order = [-1, *range(len(labels) - 1)]  # the bars come last, but belong first
     figure.legend(
         [handles[i] for i in order],

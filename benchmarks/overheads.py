@@ -11,13 +11,13 @@ from .case import Array, Case
 from .contenders.job import Job
 from .memory import peak_growth
 from .native import library
-from .timing import Run, repeated, seconds_per_call
+from .timing import Run, interleaved_medians, repeated
 
 INPUT_COUNTS = (1_000, 10_000, 100_000)
 
 
 def _median(run: Run) -> float:
-    return statistics.median(seconds_per_call(run) for _ in range(5))
+    return interleaved_medians([run])[0]
 
 
 def _first_call_seconds() -> float:

@@ -55,6 +55,8 @@ class Results:
     versions: dict[str, str]
     cases: list[CaseResult] = field(default_factory=list)
     overheads: dict[str, float] = field(default_factory=dict)
+    family: str = "any"  # of a sweep
+    threads: int = 0
 
     @property
     def peers(self) -> list[str]:

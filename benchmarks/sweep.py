@@ -1,8 +1,10 @@
 """Seeded random cases, to find the shapes on which restride is slow."""
 
+import itertools
 import math
 import random
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -145,3 +147,73 @@ def random_case(seed: int, min_bytes: int, max_bytes: int) -> Case:
         )
         if low <= root.nbytes <= high and not drops_imaginary_part:
             return case
+
+
+def short_rows_case(seed: int, min_bytes: int, max_bytes: int) -> Case:
+    """A pad of one to three axes, or a concat of up to 48 inputs, with rows of 8 to 400 bytes."""
+    rng = random.Random(seed)
+    dtype = np.dtype(rng.choice(["uint8", "float16", "float32", "float32", "float64"]))
+    cells = _log_uniform(rng, min_bytes, max_bytes) / dtype.itemsize
+
+    def row() -> int:
+        return max(2, round(_log_uniform(rng, 8, 400) / dtype.itemsize))
+
+    if rng.random() < 0.5:
+        axes, length = rng.randint(1, 3), row()
+        width = min(rng.choice([1, 1, 2, 3]), length - 1)
+        sides = [min(length, 64)] * (axes - 1) + [length]
+        batch = max(round(cells / math.prod(side + 2 * width for side in sides)), 1)
+        mode = rng.choice(["constant", "constant", "edge", "reflect", "wrap"])
+        expression = f"np.pad(x, {((0, 0), *[(width, width)] * axes)}, '{mode}')"
+        x = Input(dtype.name, (batch, *sides))
+        return Case(f"pad{axes}d_{seed}", "single", "random", expression, {"x": x})
+    if rng.random() < 1 / 3:
+        count, length = rng.randint(6, 48), row()
+        xs = Input(dtype.name, (round(cells / count / length), length), count)
+        return Case(f"many_{seed}", "single", "random", "np.concatenate(xs, 1)", {"xs": xs})
+    lengths = {name: row() for name in "abcd"[: rng.choice([2, 2, 3, 4])]}
+    rows = round(cells / sum(lengths.values()))
+    inputs = {name: Input(dtype.name, (rows, length)) for name, length in lengths.items()}
+    expression = f"np.concatenate([{', '.join(inputs)}], 1)"
+    return Case(f"concat_{seed}", "single", "random", expression, inputs)
+
+
+def permutation_case(seed: int, min_bytes: int, max_bytes: int) -> Case:
+    """A transposition of float32 of rank 2 to 6, in which no two axes stay neighbours.
+
+    Half of the cases have sides that are whole cache lines, where they are long enough.
+    """
+    rng = random.Random(seed)
+    rank, cells = 2 + seed % 5, _log_uniform(rng, min_bytes, max_bytes) / 4
+    weights = [rng.uniform(1, 2.2) for _ in range(rank)]
+    granule = rng.choice([1, LINE_BYTES // 4])
+
+    def rounded(side: float) -> int:
+        return granule * round(side / granule) if side > granule else max(round(side), 2)
+
+    shape = [rounded(cells ** (weight / sum(weights))) for weight in weights]
+    longest = shape.index(max(shape))
+    shape[longest] = rounded(shape[longest] * cells / math.prod(shape))
+    axes = list(range(rank))
+    while any(b == a + 1 for a, b in itertools.pairwise(axes)):
+        rng.shuffle(axes)
+    x = Input("float32", tuple(shape))
+    return Case(f"rank{rank}_{seed}", "transpose", "random", f"x.transpose{tuple(axes)}", {"x": x})
+
+
+@dataclass(frozen=True)
+class Family:
+    """A kind of random case, how many of which sizes to draw, and their target efficiency."""
+
+    draw: Callable[[int, int, int], Case]
+    count: int
+    min_mib: float
+    max_mib: float
+    target: float
+
+
+FAMILIES = {
+    "any": Family(random_case, 400, 4 / 1024, 256, 0.8),
+    "short": Family(short_rows_case, 60, 1, 48, 0.75),
+    "permutation": Family(permutation_case, 20, 180, 200, 0.7),
+}

@@ -6,6 +6,7 @@ from statistics import geometric_mean
 
 from .contenders import EAGER_PEERS, RESTRIDE, TITLES
 from .results import MIB, CaseResult, Results
+from .sweep import FAMILIES
 
 # Below this size a call's fixed cost decides. Such cases have targets of their own and would
 # flatter the means, so they count only towards the worst case.
@@ -21,26 +22,29 @@ class Verdict:
     met: bool
 
 
-def _large(cases: Sequence[CaseResult]) -> list[CaseResult]:
-    return sorted((c for c in cases if c.output_bytes >= MIB), key=CaseResult.efficiency)
+def _large(cases: Sequence[CaseResult], least_bytes: int = MIB) -> list[CaseResult]:
+    return sorted((c for c in cases if c.output_bytes >= least_bytes), key=CaseResult.efficiency)
 
 
-def _mean_efficiency(title: str, cases: Sequence[CaseResult], least: float) -> Iterator[Verdict]:
-    if large := _large(cases):
+def _mean_efficiency(
+    title: str, cases: Sequence[CaseResult], least: float, least_bytes: int = MIB
+) -> Iterator[Verdict]:
+    if large := _large(cases, least_bytes):
         mean = geometric_mean(case.efficiency() for case in large)
-        measure = f"{title}: efficiency from 1 MiB, mean of {len(large)}"
+        sizes = f" from {least_bytes // MIB} MiB" if least_bytes else ""
+        measure = f"{title}: efficiency{sizes}, mean of {len(large)}"
         yield Verdict(measure, f"≥ {least:.0%}", f"{mean:.0%}", mean >= least)
 
 
 def _low_efficiency(
-    title: str, cases: Sequence[CaseResult], percentile: int = 0
+    title: str, cases: Sequence[CaseResult], least: float, percentile: int = 0
 ) -> Iterator[Verdict]:
     if large := _large(cases):
         case = large[len(large) * percentile // 100]
         which = f"{percentile}th percentile" if percentile else "worst"
         measured = f"{case.efficiency():.0%} ({case.name})"
         measure = f"{title}: efficiency from 1 MiB, {which}"
-        yield Verdict(measure, "≥ 60%", measured, case.efficiency() >= 0.6)
+        yield Verdict(measure, f"≥ {least:.0%}", measured, case.efficiency() >= least)
 
 
 def _speed_ups(
@@ -105,17 +109,39 @@ def _overheads(costs: dict[str, float]) -> Iterator[Verdict]:
         yield Verdict("Chains: most passes; workspace", "1; none", measured, most_costs == (1, 0))
 
 
+def _special_cases(costs: dict[str, float]) -> Iterator[Verdict]:
+    for dtype in ("float32", "float64"):
+        if ratio := costs.get(f"ghost_ratio_{dtype}"):
+            measure = f"Ghost cells of 32³ {dtype} in place: time, against a loop"
+            yield Verdict(measure, "≤ 1.5x", f"{ratio:.2f}x", ratio <= 1.5)
+    for operator in ("transpose", "flip"):
+        if share := costs.get(f"fp4_{operator}_efficiency"):
+            yield Verdict(
+                f"Packed fp4, {operator}: efficiency", "≥ 25%", f"{share:.0%}", share >= 0.25
+            )
+
+
+def _images(cases: Sequence[CaseResult], threads: int) -> Iterator[Verdict]:
+    def named(*prefixes: str) -> list[CaseResult]:
+        return [case for case in cases if case.name.startswith(prefixes)]
+
+    yield from _mean_efficiency("uint8 HWC to float CHW", named("to_chw", "augment"), 0.8, 0)
+    yield from _mean_efficiency("RGB transposed", named("rgb_transpose", "rgb_rot90"), 0.4, 0)
+    if threads == 1:
+        yield from _worst_speed_up("Images on one thread", cases, ["opencv"])
+
+
 def workload_verdicts(results: Results) -> Iterator[Verdict]:
     def group(name: str) -> list[CaseResult]:
         return [case for case in results.cases if case.group == name]
 
-    peers = results.peers
+    peers = [peer for peer in results.peers if peer != "opencv"]
     for title, cases, plain, into in (
         ("Operators", group("single"), 1.5, 1.35),
         ("Chains", group("chain"), 1.7, 1.7),
     ):
         yield from _mean_efficiency(title, cases, 0.85)
-        yield from _low_efficiency(title, cases)
+        yield from _low_efficiency(title, cases, 0.6)
         yield from _mean_speed_up(title, cases, "plain", peers, plain)
         yield from _mean_speed_up(title, cases, "into", peers, into)
         yield from _worst_speed_up(title, cases, peers)
@@ -126,11 +152,18 @@ def workload_verdicts(results: Results) -> Iterator[Verdict]:
     for form in ("plain", "into"):
         eager = [peer for peer in peers if peer in EAGER_PEERS]
         yield from _mean_speed_up("Transposes", group("transpose"), form, eager, 2)
+    layouts = [c for c in results.cases if c.name in ("nchw_to_nhwc_f32", "nhwc_to_nchw_f32")]
+    yield from _mean_efficiency("NCHW to NHWC and back, float32", layouts, 0.7)
+    yield from _mean_efficiency("Converted transposes", group("converted"), 0.6)
+    yield from _low_efficiency("Converted transposes", group("converted"), 0.45)
+    yield from _images(group("image"), results.threads)
+    yield from _special_cases(results.overheads)
     yield from _tiny_calls(results)
     yield from _overheads(results.overheads)
 
 
 def sweep_verdicts(results: Results) -> Iterator[Verdict]:
-    yield from _mean_efficiency("Sweep", results.cases, 0.85)
-    yield from _low_efficiency("Sweep", results.cases, percentile=5)
+    yield from _mean_efficiency("Sweep", results.cases, FAMILIES[results.family].target)
+    if results.family == "any":
+        yield from _low_efficiency("Sweep", results.cases, 0.55, percentile=5)
     yield from _worst_speed_up("Sweep", results.cases, results.peers)

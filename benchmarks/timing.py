@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 # A run makes its call so many times over.
 Run = Callable[[int], object]
@@ -30,6 +30,12 @@ def seconds_per_call(run: Run) -> float:
     while sum(batches) < _SAMPLE_SECONDS:
         batches.append(_elapsed(run, count))
     return statistics.median(batches) / count
+
+
+def interleaved_medians(runs: Sequence[Run], rounds: int = 5) -> list[float]:
+    """The seconds per call of each run. They take turns, so that all meet the same noise."""
+    samples = [[seconds_per_call(run) for run in runs] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*samples, strict=True)]
 
 
 def repeated(function: Callable[..., object], *arguments: object) -> Run:

@@ -73,6 +73,13 @@ def overheads(chains: list[Case]) -> dict[str, float]:
     return measure(chains)
 
 
+def special_cases() -> dict[str, float]:
+    from .special_cases import measure  # loads the C++ library, which the peers' processes must not
+
+    _spellings.clear()
+    return measure()
+
+
 class Worker:
     """Runs the functions above in the contender's process."""
 

@@ -2,7 +2,8 @@
 
 from .case import Case, Group, Input
 
-U8, I8, F16, BF16, F32, F64 = "uint8", "int8", "float16", "bfloat16", "float32", "float64"
+U8, I8, I16 = "uint8", "int8", "int16"
+F16, BF16, F32, F64 = "float16", "bfloat16", "float32", "float64"
 
 
 def _case(group: Group, name: str, origin: str, expression: str, **inputs: Input) -> Case:
@@ -116,3 +117,22 @@ _TRANSPOSES = [
 ]
 
 WORKLOADS = _MODELS + _TRANSPOSES
+
+# fmt: off
+CONVERTED_TRANSPOSES = [
+    _case("converted", "nhwc_as_f16", "Feature maps to channels last, at half the size",
+          "x.transpose(0, 2, 3, 1).astype('float16', order='C')", x=Input(F32, (8, 96, 56, 56))),
+    _case("converted", "nchw_from_f16", "The way back",
+          "x.transpose(0, 3, 1, 2).astype('float32', order='C')", x=Input(F16, (8, 56, 56, 96))),
+    _case("converted", "transpose_step2", "Every other column, as rows",
+          "x[:, ::2].transpose(1, 0)", x=Input(F32, (1200, 2400))),
+    _case("converted", "transpose_neg_i16", "The same of integers, negated",
+          "(-x[:, ::2]).transpose(1, 0)", x=Input(I16, (1600, 3000))),
+    _case("converted", "transpose_neg", "The transpose of an antisymmetric matrix",
+          "(-x).transpose(1, 0)", x=Input(F32, (1200, 1200))),
+    _case("converted", "transpose_as_f32", "A Fortran solver's field, for a network",
+          "x.transpose(1, 0).astype('float32', order='C')", x=Input(F64, (720, 1440))),
+    _case("converted", "square_as_f16", "A weight matrix, transposed and halved",
+          "x.transpose(1, 0).astype('float16', order='C')", x=Input(F32, (2048, 2048))),
+]
+# fmt: on

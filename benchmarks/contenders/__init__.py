@@ -3,7 +3,7 @@
 COPY = "copy_limit"
 RESTRIDE = "restride"
 EAGER_PEERS = ("numpy", "torch", "onnxruntime")
-PEERS = (*EAGER_PEERS, "jax_jit", "torch_compile")
+PEERS = (*EAGER_PEERS, "jax_jit", "torch_compile", "opencv")
 
 TITLES = {
     COPY: "copy limit",
@@ -13,4 +13,5 @@ TITLES = {
     "onnxruntime": "ONNX Runtime",
     "jax_jit": "jax.jit",
     "torch_compile": "torch.compile",
+    "opencv": "OpenCV",
 }

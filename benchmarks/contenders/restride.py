@@ -1,5 +1,6 @@
 """A chain is the case's own expression under `rs.fuse`; anything else is one eager call."""
 
+import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,10 +8,13 @@ import restride as rs
 
 from ..graph import Node, as_slice
 from ..spelling import NumPyDialect
-from ..timing import repeated
+from ..timing import Run, repeated
 from .job import Job, Spelling
 
 VERSION = str(rs.info())
+
+_SETTLING_RUNS = 40
+_SETTLING_SECONDS = 0.15
 
 
 class _Dialect(NumPyDialect):
@@ -34,17 +38,27 @@ def eager_call(node: Node) -> str:
     return f"rs.{node.op}({', '.join([x, *map(str, node.arguments)])})"
 
 
+def _settled(run: Run) -> Run:
+    """A large plan tries its schedules in its first runs. Like compiling, that is not timed."""
+    start = time.perf_counter()
+    for _ in range(_SETTLING_RUNS):
+        run(1)
+        if time.perf_counter() - start > _SETTLING_SECONDS:
+            break
+    return run
+
+
 def spellings(job: Job) -> Iterator[Spelling]:
     fused = None
-    if job.case.group == "chain":
+    if job.case.group == "chain" or not all(x.is_view for x in job.root.operands):
         fused = rs.fuse(job.define(f"return {job.case.expression}", np=np))
         call = f"fused({', '.join(job.case.inputs)})"
     else:
         call = eager_call(job.root)
 
     plain = job.define(f"return {call}", np=np, rs=rs, fused=fused)
-    yield job.plain(call, repeated(plain, *job.arguments), lambda: plain(*job.arguments))
+    yield job.plain(call, _settled(repeated(plain, *job.arguments)), lambda: plain(*job.arguments))
 
     call = call.removesuffix(")") + ", out=out)"
     into = job.define(call, "out", np=np, rs=rs, fused=fused)
-    yield job.into(call, repeated(into, *job.arguments, job.out))
+    yield job.into(call, _settled(repeated(into, *job.arguments, job.out)))
