@@ -22,26 +22,37 @@ add_library(restride_objects OBJECT
   core/layout.cpp
   core/release.cpp
   cpu/backend.cpp
-  cpu/block_builder.cpp
-  cpu/clusters.cpp
-  cpu/copies.cpp
-  cpu/divide.cpp
-  cpu/execute.cpp
-  cpu/groups.cpp
+  cpu/blocking/divide.cpp
+  cpu/blocking/group_loops.cpp
+  cpu/blocking/groups.cpp
+  cpu/blocking/nibbles.cpp
+  cpu/blocking/streaming.cpp
+  cpu/blocking/sums.cpp
+  cpu/blocking/tiles.cpp
+  cpu/blocking/traffic.cpp
   cpu/kernel_set.cpp
-  cpu/matrix.cpp
-  cpu/moves.cpp
-  cpu/nibbles.cpp
-  cpu/part.cpp
-  cpu/period.cpp
-  cpu/shuffles.cpp
-  cpu/stages.cpp
-  cpu/streaming.cpp
-  cpu/sum.cpp
-  cpu/sum_term.cpp
-  cpu/tiles.cpp
-  cpu/work.cpp
-  cpu/zips.cpp
+  cpu/pass_copies.cpp
+  cpu/run/groups.cpp
+  cpu/run/moves.cpp
+  cpu/run/nibbles.cpp
+  cpu/run/sums.cpp
+  cpu/run/trials.cpp
+  cpu/select/block_builder.cpp
+  cpu/select/choose.cpp
+  cpu/select/clusters.cpp
+  cpu/select/conversions.cpp
+  cpu/select/copies.cpp
+  cpu/select/moves.cpp
+  cpu/select/part.cpp
+  cpu/select/period.cpp
+  cpu/select/rows.cpp
+  cpu/select/scalar_kernels.cpp
+  cpu/select/shuffles.cpp
+  cpu/select/sum_terms.cpp
+  cpu/select/transposes.cpp
+  cpu/select/unzips.cpp
+  cpu/select/weaves.cpp
+  cpu/select/zips.cpp
   grad/adjoint.cpp
   grad/gaps.cpp
   grad/link.cpp

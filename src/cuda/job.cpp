@@ -55,7 +55,8 @@ Piece JobWriter::piece_of(std::int64_t dst, const Operation& operation, Span<Loo
 
 Piece JobWriter::piece_of(const Transfer& transfer, Span<Loop> loops) {
   Piece piece = piece_of(transfer.dst, transfer.operation, loops);
-  piece.cell_by_cell = transfer.operation.code >= Operation::kCellOps || !transfer.keeps_alignment();
+  piece.cell_by_cell =
+      transfer.operation.code >= Operation::kCellOps || !transfer.keeps_alignment();
   const plan::Buffer source = transfer.piece->source;
   if (source.space != plan::Buffer::kConstants) {
     piece.source =

@@ -27,8 +27,8 @@ bool is_common_float(DType::Kind kind) {
   return kind == DType::kFloat16 || kind == DType::kBFloat16 || kind == DType::kFloat32;
 }
 
-/// At most one cast, to a common float, and otherwise only operations on the signs of such floats. Those
-/// commute with the cast.
+/// At most one cast, to a common float, and otherwise only operations on the signs of such floats.
+/// Those commute with the cast.
 bool is_float_cast(DType from, const CellOps& cell_ops, DType to) {
   const bool small_integer = is_integer(from.kind()) && from.size() <= 4;
   if (!small_integer && !is_common_float(from.kind())) return false;

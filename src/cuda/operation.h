@@ -43,7 +43,8 @@ struct Operation {
   std::uint8_t dst_size = 1;
 };
 
-/// For cells of `from` that take `cell_ops` and are then cast to `to`. Packed fp4 gives kLowNibbles.
+/// For cells of `from` that take `cell_ops` and are then cast to `to`. Packed fp4 gives
+/// kLowNibbles.
 Operation operation_of(DType from, const CellOps& cell_ops, DType to);
 
 /// The same for numbers that must be seen one by one: kFloatCast or kCellOps.

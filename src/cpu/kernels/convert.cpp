@@ -1,3 +1,4 @@
+#include "cpu/kernels/bfloat.h"
 #include "cpu/kernels/families.h"
 
 // Casts, and the neg and abs that are more than a mask. Each is a function of one cell without
@@ -9,8 +10,6 @@ namespace {
 using std::int16_t, std::int32_t, std::int64_t, std::int8_t;
 using std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
 
-constexpr uint32_t kFloatInfinity = 0x7f800000;
-constexpr uint32_t kFloatQuietBit = 0x00400000;
 constexpr SmallFloat kHalf = {10, 15, 15, 0x7bff, 0x7e00, true, true};
 
 /// The mantissa bits that a double has beyond a float's.
@@ -68,11 +67,7 @@ Integer saturating_cast(Float value) {
 
 uint32_t widen_bfloat(uint16_t code) { return uint32_t{code} << 16; }
 
-uint16_t narrow_to_bfloat(uint32_t bits) {
-  const uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
-  const uint32_t nan = (bits & 0x80000000) | kFloatInfinity | kFloatQuietBit;
-  return (static_cast<int32_t>(bits & 0x7fffffff) > int32_t{kFloatInfinity} ? nan : rounded) >> 16;
-}
+uint16_t narrow_to_bfloat(uint32_t bits) { return rounded_to_bfloat<int32_t>(bits); }
 
 [[gnu::always_inline]] inline uint32_t widen(const SmallFloat& format, uint32_t code) {
   const uint32_t sign_bit = 1U << format.sign_shift;
@@ -133,15 +128,24 @@ uint32_t widen_half(uint16_t code) { return widen(kHalf, code); }
 uint16_t narrow_to_half(uint32_t bits) { return static_cast<uint16_t>(narrow(kHalf, bits)); }
 
 /// The ISA's own conversion, but for batches with a NaN, which it would make quiet.
-template <class From, auto kBatch, auto kFunction>
+template <class From, auto kConvertVector, auto kFunction>
 void convert_halves(char* dst, const char* src, const Box& box, const void* /*parameters*/) {
   constexpr int64_t kToBytes = sizeof(kFunction(0));
   const int64_t count = box.row.count;
-  const int64_t batch = least(count, kHalfBatch);
+  constexpr int64_t kPerVector = kVectorBytes / sizeof(From);
+  // The portable set has no such conversion, and its loop over cells needs longer batches.
+  constexpr int64_t kPerBatch = kHasLookup ? 2 * kPerVector : 64;
+  const int64_t batch = least(count, kPerBatch);
+  const auto convert_vector = [](char* to, const char* from, int64_t i) {
+    return kConvertVector(to + i * kToBytes, load(from + i * sizeof(From)));
+  };
   for_each_row(dst, src, box, [=](char* to, const char* from) {
-    for (int64_t next = 0; next < count; next += kHalfBatch) {
+    for (int64_t next = 0; next < count; next += kPerBatch) {
       const int64_t i = least(next, count - batch);
-      if (batch == kHalfBatch && kBatch(to + i * kToBytes, from + i * sizeof(From))) continue;
+      if (batch == kPerBatch && convert_vector(to, from, i) &&
+          convert_vector(to, from, i + kPerVector)) {
+        continue;
+      }
       map_cells<From>(to + i * kToBytes, from + i * sizeof(From), batch,
                       [](From cell) { return kFunction(cell); });
     }
@@ -184,108 +188,132 @@ uint8_t magnitude_of_fnuz(uint8_t code) { return (code & 0x7f) == 0 ? code : cod
 
 /// An integer's bits are the same whether the result is signed or not.
 template <class From>
-Kernel cast_from_integer(Cell to) {
+Kernel cast_from_integer(CellType to) {
   switch (to) {
-    case Cell::kBool: return convert<From, truth<From, uint8_t>>;
-    case Cell::kInt8:
-    case Cell::kUInt8: return convert<From, plain_cast<From, uint8_t>>;
-    case Cell::kInt16:
-    case Cell::kUInt16: return convert<From, plain_cast<From, uint16_t>>;
-    case Cell::kInt32:
-    case Cell::kUInt32: return convert<From, plain_cast<From, uint32_t>>;
-    case Cell::kInt64:
-    case Cell::kUInt64: return convert<From, plain_cast<From, uint64_t>>;
-    case Cell::kFloat32: return convert<From, plain_cast<From, float>>;
-    case Cell::kFloat64: return convert<From, plain_cast<From, double>>;
+    case CellType::kBool: return convert<From, truth<From, uint8_t>>;
+    case CellType::kInt8:
+    case CellType::kUInt8: return convert<From, plain_cast<From, uint8_t>>;
+    case CellType::kInt16:
+    case CellType::kUInt16: return convert<From, plain_cast<From, uint16_t>>;
+    case CellType::kInt32:
+    case CellType::kUInt32: return convert<From, plain_cast<From, uint32_t>>;
+    case CellType::kInt64:
+    case CellType::kUInt64: return convert<From, plain_cast<From, uint64_t>>;
+    case CellType::kFloat32: return convert<From, plain_cast<From, float>>;
+    case CellType::kFloat64: return convert<From, plain_cast<From, double>>;
     default: return nullptr;
   }
 }
 
 template <class From>
-Kernel cast_from_float(Cell to) {
+Kernel cast_from_float(CellType to) {
   switch (to) {
-    case Cell::kBool: return convert<From, truth<From, uint8_t>>;
-    case Cell::kInt8: return convert<From, saturating_cast<From, int8_t>>;
-    case Cell::kInt16: return convert<From, saturating_cast<From, int16_t>>;
-    case Cell::kInt32: return convert<From, saturating_cast<From, int32_t>>;
-    case Cell::kInt64: return convert<From, saturating_cast<From, int64_t>>;
-    case Cell::kUInt8: return convert<From, saturating_cast<From, uint8_t>>;
-    case Cell::kUInt16: return convert<From, saturating_cast<From, uint16_t>>;
-    case Cell::kUInt32: return convert<From, saturating_cast<From, uint32_t>>;
-    case Cell::kUInt64: return convert<From, saturating_cast<From, uint64_t>>;
+    case CellType::kBool: return convert<From, truth<From, uint8_t>>;
+    case CellType::kInt8: return convert<From, saturating_cast<From, int8_t>>;
+    case CellType::kInt16: return convert<From, saturating_cast<From, int16_t>>;
+    case CellType::kInt32: return convert<From, saturating_cast<From, int32_t>>;
+    case CellType::kInt64: return convert<From, saturating_cast<From, int64_t>>;
+    case CellType::kUInt8: return convert<From, saturating_cast<From, uint8_t>>;
+    case CellType::kUInt16: return convert<From, saturating_cast<From, uint16_t>>;
+    case CellType::kUInt32: return convert<From, saturating_cast<From, uint32_t>>;
+    case CellType::kUInt64: return convert<From, saturating_cast<From, uint64_t>>;
     default: return nullptr;
   }
 }
 
-Kernel cast_from_float32(Cell to) {
+Kernel cast_from_float32(CellType to) {
   switch (to) {
-    case Cell::kFloat8: return narrow_to_float8;
-    case Cell::kFloat16: return convert_halves<uint32_t, narrow_to_halves, narrow_to_half>;
-    case Cell::kBFloat16: return convert<uint32_t, narrow_to_bfloat>;
-    case Cell::kFloat64: return convert<float, plain_cast<float, double>>;
+    case CellType::kFloat8: return narrow_to_float8;
+    case CellType::kFloat16: return convert_halves<uint32_t, narrow_to_halves, narrow_to_half>;
+    case CellType::kBFloat16: return convert<uint32_t, narrow_to_bfloat>;
+    case CellType::kFloat64: return convert<float, plain_cast<float, double>>;
     default: return cast_from_float<float>(to);
   }
 }
 
-Kernel cast_from_float64(Cell to) {
+Kernel cast_from_float64(CellType to) {
   switch (to) {
-    case Cell::kFloat32: return convert<double, plain_cast<double, float>>;
-    case Cell::kFloat32InTransit: return convert<uint64_t, narrow_in_transit>;
-    case Cell::kComplex128: return convert<uint64_t, to_complex>;
+    case CellType::kFloat32: return convert<double, plain_cast<double, float>>;
+    case CellType::kFloat32InTransit: return convert<uint64_t, narrow_in_transit>;
+    case CellType::kComplex128: return convert<uint64_t, to_complex>;
     default: return cast_from_float<double>(to);
   }
 }
 
 }  // namespace
 
-Kernel cast_kernel(Cell from, Cell to) {
-  const auto only = [to](Cell wanted, Kernel kernel) { return to == wanted ? kernel : nullptr; };
+Kernel cast_kernel(CellType from, CellType to) {
+  const auto only = [to](CellType wanted, Kernel kernel) {
+    return to == wanted ? kernel : nullptr;
+  };
   switch (from) {
-    case Cell::kBool:
-      return to == Cell::kFloat32 ? convert<uint8_t, truth<uint8_t, float>>
-                                  : only(Cell::kUInt8, cast_from_integer<uint8_t>(Cell::kBool));
-    case Cell::kInt8: return cast_from_integer<int8_t>(to);
-    case Cell::kInt16: return cast_from_integer<int16_t>(to);
-    case Cell::kInt32: return cast_from_integer<int32_t>(to);
-    case Cell::kInt64: return cast_from_integer<int64_t>(to);
-    case Cell::kUInt8: return cast_from_integer<uint8_t>(to);
-    case Cell::kUInt16: return cast_from_integer<uint16_t>(to);
-    case Cell::kUInt32: return cast_from_integer<uint32_t>(to);
-    case Cell::kUInt64: return cast_from_integer<uint64_t>(to);
-    case Cell::kFloat32: return cast_from_float32(to);
-    case Cell::kFloat64: return cast_from_float64(to);
-    case Cell::kFloat8: return only(Cell::kFloat32, widen_float8);
-    case Cell::kFloat16:
-      return only(Cell::kFloat32, convert_halves<uint16_t, widen_halves, widen_half>);
-    case Cell::kBFloat16: return only(Cell::kFloat32, convert<uint16_t, widen_bfloat>);
-    case Cell::kComplex128: return only(Cell::kFloat64, convert<ComplexBits, real_part>);
-    case Cell::kFloat32InTransit: return only(Cell::kFloat64, convert<uint32_t, widen_in_transit>);
+    case CellType::kBool:
+      return to == CellType::kFloat32
+                 ? convert<uint8_t, truth<uint8_t, float>>
+                 : only(CellType::kUInt8, cast_from_integer<uint8_t>(CellType::kBool));
+    case CellType::kInt8: return cast_from_integer<int8_t>(to);
+    case CellType::kInt16: return cast_from_integer<int16_t>(to);
+    case CellType::kInt32: return cast_from_integer<int32_t>(to);
+    case CellType::kInt64: return cast_from_integer<int64_t>(to);
+    case CellType::kUInt8: return cast_from_integer<uint8_t>(to);
+    case CellType::kUInt16: return cast_from_integer<uint16_t>(to);
+    case CellType::kUInt32: return cast_from_integer<uint32_t>(to);
+    case CellType::kUInt64: return cast_from_integer<uint64_t>(to);
+    case CellType::kFloat32: return cast_from_float32(to);
+    case CellType::kFloat64: return cast_from_float64(to);
+    case CellType::kFloat8: return only(CellType::kFloat32, widen_float8);
+    case CellType::kFloat16:
+      return only(CellType::kFloat32, convert_halves<uint16_t, widen_halves, widen_half>);
+    case CellType::kBFloat16: return only(CellType::kFloat32, convert<uint16_t, widen_bfloat>);
+    case CellType::kComplex128: return only(CellType::kFloat64, convert<ComplexBits, real_part>);
+    case CellType::kFloat32InTransit:
+      return only(CellType::kFloat64, convert<uint32_t, widen_in_transit>);
   }
   return nullptr;
 }
 
-Kernel negate_kernel(Cell cell) {
+void join_nibbles(char* dst, const char* src, const Box& box, const void* parameters) {
+  const NibblePair pair = *static_cast<const NibblePair*>(parameters);
+  const int64_t count = box.row.count;
+  // Shifting a whole word is safe, since the mask drops the bits that come from the next byte.
+  const auto join = [pair]<class Words>(char* to, const char* from, Words /*type*/) {
+    constexpr auto kOnes = static_cast<uint64_t>(~uint64_t{0} / 0xff);
+    const auto low = load<Words>(from) >> pair.low_shift & 0x0f * kOnes;
+    const auto high = load<Words>(from + pair.high_distance) >> pair.high_shift & 0x0f * kOnes;
+    store(to, static_cast<Words>(((low | high << 4) & pair.signs.keep * kOnes) ^
+                                 pair.signs.flip * kOnes));
+  };
+  for_each_row(dst, src, box, [=](char* to, const char* from) {
+    int64_t done = 0;
+    for (; done + kVectorBytes <= count; done += kVectorBytes)
+      join(to + done, from + done, WordsOf<kVectorBytes>::Type{});
+    for (; done + 8 <= count; done += 8) join(to + done, from + done, uint64_t{});
+    for (; done < count; ++done) join(to + done, from + done, uint8_t{});
+  });
+}
+
+Kernel negate_kernel(CellType cell) {
   switch (cell) {
-    case Cell::kInt8:
-    case Cell::kUInt8: return convert<uint8_t, negated<uint8_t>>;
-    case Cell::kInt16:
-    case Cell::kUInt16: return convert<uint16_t, negated<uint16_t>>;
-    case Cell::kInt32:
-    case Cell::kUInt32: return convert<uint32_t, negated<uint32_t>>;
-    case Cell::kInt64:
-    case Cell::kUInt64: return convert<uint64_t, negated<uint64_t>>;
-    case Cell::kFloat8: return convert<uint8_t, negated_fnuz>;
+    case CellType::kInt8:
+    case CellType::kUInt8: return convert<uint8_t, negated<uint8_t>>;
+    case CellType::kInt16:
+    case CellType::kUInt16: return convert<uint16_t, negated<uint16_t>>;
+    case CellType::kInt32:
+    case CellType::kUInt32: return convert<uint32_t, negated<uint32_t>>;
+    case CellType::kInt64:
+    case CellType::kUInt64: return convert<uint64_t, negated<uint64_t>>;
+    case CellType::kFloat8: return convert<uint8_t, negated_fnuz>;
     default: return nullptr;
   }
 }
 
-Kernel absolute_kernel(Cell cell) {
+Kernel absolute_kernel(CellType cell) {
   switch (cell) {
-    case Cell::kInt8: return convert<int8_t, magnitude_of<int8_t, uint8_t>>;
-    case Cell::kInt16: return convert<int16_t, magnitude_of<int16_t, uint16_t>>;
-    case Cell::kInt32: return convert<int32_t, magnitude_of<int32_t, uint32_t>>;
-    case Cell::kInt64: return convert<int64_t, magnitude_of<int64_t, uint64_t>>;
-    case Cell::kFloat8: return convert<uint8_t, magnitude_of_fnuz>;
+    case CellType::kInt8: return convert<int8_t, magnitude_of<int8_t, uint8_t>>;
+    case CellType::kInt16: return convert<int16_t, magnitude_of<int16_t, uint16_t>>;
+    case CellType::kInt32: return convert<int32_t, magnitude_of<int32_t, uint32_t>>;
+    case CellType::kInt64: return convert<int64_t, magnitude_of<int64_t, uint64_t>>;
+    case CellType::kFloat8: return convert<uint8_t, magnitude_of_fnuz>;
     default: return nullptr;
   }
 }

@@ -15,21 +15,30 @@ void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char*
                   std::int64_t upcoming_lines);
 void fill(char* dst, const char* src, const Box& box, const void* parameters);
 ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, Finish finish);
+ShuffleKernel weave_kernel(int rounds, Finish finish);
 ShuffleKernel zip_kernel(int side, bool masked);
-Kernel unzip_kernel(int side);
-Kernel transpose_kernel(std::int64_t row_bytes, TileOrder order);
-Kernel cast_kernel(Cell from, Cell to);
-Kernel negate_kernel(Cell cell);
-Kernel absolute_kernel(Cell cell);
-Kernel sum_kernel(Cell from, Cell total, SumMode mode);
+Kernel unzip_kernel(int side, Finish finish);
+Kernel transpose_kernel(std::int64_t cell_bytes, TransposeVariant variant, Finish finish);
+void streamed_transpose(char* dst, const char* src, const Box& box, const void* parameters);
+Kernel cast_kernel(CellType from, CellType to);
+Kernel negate_kernel(CellType cell);
+Kernel absolute_kernel(CellType cell);
+void join_nibbles(char* dst, const char* src, const Box& box, const void* parameters);
+Kernel sum_kernel(CellType from, CellType total, SumMode mode);
+
+/// `dst` starts at a cache line.
+[[gnu::always_inline]] inline void stream_line(char* dst, const char* src) {
+#pragma GCC unroll 4
+  for (int at = 0; at < kCacheLineBytes; at += kVectorBytes) stream(dst + at, load(src + at));
+}
 
 /// Calls `move_row(dst, src)` for each row of the box.
 template <class MoveRow>
 [[gnu::always_inline]] inline void for_each_row(char* dst, const char* src, const Box& box,
                                                 MoveRow move_row) {
   // Copies, since a store through char* could change the box for all the compiler knows.
-  const Stride planes = box.planes;
-  const Stride rows = box.rows;
+  const BoxLoop planes = box.planes;
+  const BoxLoop rows = box.rows;
   for (std::int64_t plane = 0; plane < planes.count; ++plane) {
     char* row_dst = dst + plane * planes.dst_step;
     const char* row_src = src + plane * planes.src_step;

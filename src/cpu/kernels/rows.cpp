@@ -1,72 +1,77 @@
-#include "cpu/kernels/families.h"
+#include "cpu/kernels/finish.h"
+#include "cpu/tuning.h"
 
-// Rows that are dense on both sides. A row is a fixed number of moves, of which the last overlaps
-// the one before it, so no row branches on its length. The overlapping move is loaded first, which
+// Rows that are dense on both sides. A row is a fixed number of chunks, of which the last overlaps
+// the one before it, so no row branches on its length. The overlapping chunk is loaded first, which
 // lets the masked kernels work in place.
 
 namespace restride::cpu::RESTRIDE_ISA {
 namespace {
 
-constexpr int kMaxUnrolledMoves = 8;
 constexpr int kVectorsPerLine = kCacheLineBytes / kVectorBytes;
 
-/// How far ahead of its loads a streaming loop prefetches.
-constexpr std::int64_t kStreamPrefetchBytes = 1024;
-
-/// What is done to a chunk of `kBytes` that starts `phase` bytes into a row.
+/// This and WithMasks read a chunk of `kBytes` that starts `phase` bytes into a row.
 template <int kBytes>
 struct Unchanged {
+  /// A chunk must start a multiple of this into a row. It is a power of two.
+  static std::int64_t granule_bytes(const void* /*parameters*/) { return 1; }
+
   Unchanged(const void* /*parameters*/, std::int64_t /*phase*/) {}
   Chunk<kBytes> operator()(const char* src) const { return load<Chunk<kBytes>>(src); }
 };
 
-template <int kBytes>
-struct Masked {
-  Masked(const void* parameters, std::int64_t phase)
-      : keep(load<Chunk<kBytes>>(static_cast<const Masks*>(parameters)->keep + phase % 16)),
-        flip(load<Chunk<kBytes>>(static_cast<const Masks*>(parameters)->flip + phase % 16)) {}
-  Chunk<kBytes> operator()(const char* src) const {
-    return (load<Chunk<kBytes>>(src) & keep) ^ flip;
+template <int kBytes, bool kCarries>
+struct WithMasks {
+  static std::int64_t granule_bytes(const void* parameters) {
+    return kCarries ? static_cast<const Masks*>(parameters)->granule_bytes : 1;
   }
 
-  Chunk<kBytes> keep;
-  Chunk<kBytes> flip;
+  WithMasks(const void* parameters, std::int64_t phase)
+      : masks(*static_cast<const Masks*>(parameters), phase) {}
+  Chunk<kBytes> operator()(const char* src) const { return masks(load<Chunk<kBytes>>(src)); }
+
+  ChunkMasks<kBytes, kCarries> masks;
 };
 
-/// Rows of more than `kMoves - 1` and at most `kMoves` chunks. Cells with masks are no wider than
+template <int kBytes>
+using Masked = WithMasks<kBytes, false>;
+template <int kBytes>
+using Carrying = WithMasks<kBytes, true>;
+
+/// Rows of more than `kChunks - 1` and at most `kChunks` chunks. Cells with masks are no wider than
 /// the chunks, so each chunk starts at a cell.
-template <template <int> class Read, int kBytes, int kMoves>
+template <template <int> class Read, int kBytes, int kChunks>
 [[gnu::always_inline]] inline void move_row(char* dst, const char* src, std::int64_t bytes,
                                             Read<kBytes> read) {
-  const std::int64_t last_offset = kMoves == 1 ? 0 : bytes - kBytes;
+  const std::int64_t last_offset = kChunks == 1 ? 0 : bytes - kBytes;
   const Chunk<kBytes> last = read(src + last_offset);
 #pragma GCC unroll 8
-  for (int i = 0; i < kMoves - 1; ++i) store(dst + i * kBytes, read(src + i * kBytes));
+  for (int i = 0; i < kChunks - 1; ++i) store(dst + i * kBytes, read(src + i * kBytes));
   store(dst + last_offset, last);
 }
 
-template <template <int> class Read, int kBytes, int kMoves>
+template <template <int> class Read, int kBytes, int kChunks>
 void short_rows(char* dst, const char* src, const Box& box, const void* parameters) {
   const Read<kBytes> read(parameters, 0);
   const std::int64_t bytes = box.row.count * box.row.dst_step;
-  const Stride planes = box.planes;
-  const Stride rows = box.rows;
-  // Without unrolling, the loop would cost more than a row of one or two moves does.
-  constexpr int kRowsPerTurn = kMoves <= 2 ? 4 : 1;
+  const BoxLoop planes = box.planes;
+  const BoxLoop rows = box.rows;
+  // Without unrolling, the loop would cost more than a row of one or two chunks does.
+  constexpr int kUnrolledRows = kChunks <= 2 ? 4 : 1;
   for (std::int64_t plane = 0; plane < planes.count; ++plane) {
     char* to = dst + plane * planes.dst_step;
     const char* from = src + plane * planes.src_step;
     std::int64_t row = 0;
-    for (; row + kRowsPerTurn <= rows.count; row += kRowsPerTurn) {
+    for (; row + kUnrolledRows <= rows.count; row += kUnrolledRows) {
 #pragma GCC unroll 4
-      for (int i = 0; i < kRowsPerTurn; ++i) {
-        move_row<Read, kBytes, kMoves>(to + (row + i) * rows.dst_step,
-                                       from + (row + i) * rows.src_step, bytes, read);
+      for (int i = 0; i < kUnrolledRows; ++i) {
+        move_row<Read, kBytes, kChunks>(to + (row + i) * rows.dst_step,
+                                        from + (row + i) * rows.src_step, bytes, read);
       }
     }
-    for (; kRowsPerTurn > 1 && row < rows.count; ++row) {
-      move_row<Read, kBytes, kMoves>(to + row * rows.dst_step, from + row * rows.src_step, bytes,
-                                     read);
+    for (; kUnrolledRows > 1 && row < rows.count; ++row) {
+      move_row<Read, kBytes, kChunks>(to + row * rows.dst_step, from + row * rows.src_step, bytes,
+                                      read);
     }
   }
 }
@@ -78,7 +83,7 @@ void move_few_bytes(char* dst, const char* src, std::int64_t bytes, const void* 
   if constexpr (kBytes > 1) move_few_bytes<Read, kBytes / 2>(dst, src, bytes, parameters);
 }
 
-/// Stores are aligned, but for the first and the last.
+/// Stores are aligned if the cells are, but for the first and the last.
 template <template <int> class Read>
 [[gnu::always_inline]] inline void move_long_row(char* dst, const char* src, std::int64_t bytes,
                                                  const void* parameters) {
@@ -86,7 +91,8 @@ template <template <int> class Read>
   const Read<kVectorBytes> read_end(parameters, 0);
   const Vector first = read_end(src);
   const Vector last = read_end(src + bytes - kVectorBytes);
-  std::int64_t done = bytes_to_boundary(dst + 1, kVectorBytes) + 1;
+  const std::int64_t granule = Read<1>::granule_bytes(parameters);
+  std::int64_t done = (bytes_to_boundary(dst + 1, kVectorBytes) + granule) & -granule;
   const Read<kVectorBytes> read(parameters, done);
   const Vector second = read(src + done);
   store(dst, first);
@@ -136,12 +142,19 @@ template <template <int> class Read>
 void streamed_rows(char* dst, const char* src, const Box& box, const void* parameters) {
   const std::int64_t bytes = box.row.count * box.row.dst_step;
   // Near the end of a row, the lines to prefetch are those of the next.
-  const std::int64_t ahead = least(kStreamPrefetchBytes, bytes);
+  const std::int64_t ahead = least(kStreamedPrefetchBytes, bytes);
   const std::int64_t gap = box.rows.count > 1 ? box.rows.src_step - bytes : 0;
-  const std::int64_t later = box.rows.dst_step * (kStreamPrefetchBytes / bytes + 2);
+  const std::int64_t later = box.rows.dst_step * (kStreamedPrefetchBytes / bytes + 2);
+  const std::int64_t steps = box.planes.dst_step | box.rows.dst_step;
+  const std::int64_t granule = Read<1>::granule_bytes(parameters);
+  if (bytes_to_boundary(dst, granule) != 0 || steps % granule != 0) {
+    // Lines would start inside cells.
+    return long_rows<Read>(dst, src, box, parameters);
+  }
   for_each_row(dst, src, box, [=](char* to, const char* from) {
     std::int64_t done = least(bytes_to_boundary(to, kCacheLineBytes), bytes);
-    // A store that waits for its line holds up the streamed ones behind it.
+    // The partial lines at a row's ends take ordinary stores. One that waits for its line would
+    // hold up the streamed stores behind it, so those lines are prefetched for a later row.
     if ((bytes_to_boundary(to, kCacheLineBytes) - later) % kCacheLineBytes != 0) {
       prefetch(to, later);
     }
@@ -161,13 +174,13 @@ void streamed_rows(char* dst, const char* src, const Box& box, const void* param
   });
 }
 
-template <template <int> class Read, int kBytes = 1, int kMoves = 1>
+template <template <int> class Read, int kBytes = 1, int kChunks = 1>
 Kernel rows_kernel_for(std::int64_t row_bytes) {
-  if constexpr (kMoves > kMaxUnrolledMoves) {
+  if constexpr (kChunks > kMaxUnrolledChunks) {
     return long_rows<Read>;
   } else if constexpr (kBytes == kVectorBytes) {
-    if (row_bytes <= kBytes * kMoves) return short_rows<Read, kBytes, kMoves>;
-    return rows_kernel_for<Read, kBytes, kMoves + 1>(row_bytes);
+    if (row_bytes <= kBytes * kChunks) return short_rows<Read, kBytes, kChunks>;
+    return rows_kernel_for<Read, kBytes, kChunks + 1>(row_bytes);
   } else {
     if (row_bytes == kBytes) return short_rows<Read, kBytes, 1>;
     if constexpr (kBytes > 1) {
@@ -180,12 +193,14 @@ Kernel rows_kernel_for(std::int64_t row_bytes) {
 }  // namespace
 
 Kernel rows_kernel(RowsVariant variant, std::int64_t row_bytes) {
-  return variant == RowsVariant::kCopy ? rows_kernel_for<Unchanged>(row_bytes)
-                                       : rows_kernel_for<Masked>(row_bytes);
+  if (variant == RowsVariant::kCopy) return rows_kernel_for<Unchanged>(row_bytes);
+  return variant == RowsVariant::kMasked ? rows_kernel_for<Masked>(row_bytes)
+                                         : rows_kernel_for<Carrying>(row_bytes);
 }
 
 Kernel streamed_rows_kernel(RowsVariant variant) {
-  return variant == RowsVariant::kCopy ? streamed_rows<Unchanged> : streamed_rows<Masked>;
+  if (variant == RowsVariant::kCopy) return streamed_rows<Unchanged>;
+  return variant == RowsVariant::kMasked ? streamed_rows<Masked> : streamed_rows<Carrying>;
 }
 
 void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char* upcoming,
@@ -193,10 +208,7 @@ void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char*
   const char* prefetched = upcoming != nullptr ? upcoming : buffer;
   for (std::int64_t done = 0; done < lines * kCacheLineBytes; done += kCacheLineBytes) {
     prefetch(prefetched, done);
-#pragma GCC unroll 4
-    for (int i = 0; i < kVectorsPerLine; ++i) {
-      stream(dst + done + i * kVectorBytes, load(buffer + done + i * kVectorBytes));
-    }
+    stream_line(dst + done, buffer + done);
   }
   for (std::int64_t line = lines; line < upcoming_lines; ++line) {
     prefetch(prefetched, line * kCacheLineBytes);

@@ -1,3 +1,4 @@
+#include "cpu/kernels/finish.h"
 #include "cpu/kernels/squares.h"
 
 // Between a few long columns and records of a lane or less. A square in registers moves the bytes
@@ -8,35 +9,35 @@ namespace restride::cpu::RESTRIDE_ISA {
 namespace {
 
 template <int kSide, bool kMasked>
-void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64_t rows,
-         const ShuffleSource* sources, const ShuffleTable& table) {
-  const Vector order = load(table.windows[0].indexes);
-  const Vector keep = kMasked ? load(table.masks->keep) : Vector{};
-  const Vector flip = kMasked ? load(table.masks->flip) : Vector{};
-  const Vector tail_of_previous = load(table.windows[1].indexes);
-  const Vector all_of_last = load(table.windows[2].indexes);
-  const std::int64_t used_of_lane = table.bytes / (kSide * kLanes);
-  const std::int64_t period_rows = table.rows;
-  const std::int64_t row_step = table.row_step;
-  const std::int64_t cell_bytes = sources[0].row_step;
+void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64_t periods,
+         const ShuffleSource* sources, const void* parameters) {
+  const auto& table = *static_cast<const ZipTable*>(parameters);
+  const Vector order = load(table.indexes);
+  const ChunkMasks<kVectorBytes> masks(table.masks);
+  const Vector tail_of_previous = load(table.tail_indexes[0]);
+  const Vector all_of_last = load(table.tail_indexes[1]);
+  const std::int64_t used_of_lane = table.used_of_lane;
+  const std::int64_t per_round = table.periods;
+  const std::int64_t period_step = table.period_bytes;
+  const std::int64_t cell_bytes = sources[0].period_step;
 
   for (std::int64_t plane = 0; plane < planes; ++plane, dst += dst_plane_step) {
     const char* columns[kSide];
     for (int i = 0; i < kSide; ++i) columns[i] = sources[i].data + plane * sources[i].plane_step;
-    for (std::int64_t next = 0; next < rows; next += period_rows) {
-      const std::int64_t row = least(next, rows - period_rows);
+    for (std::int64_t next = 0; next < periods; next += per_round) {
+      const std::int64_t period = least(next, periods - per_round);
       Vector vectors[kSide];
 #pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) vectors[i] = load(columns[i] + row * cell_bytes);
+      for (int i = 0; i < kSide; ++i) vectors[i] = load(columns[i] + period * cell_bytes);
       transpose_lanes(vectors);
 #pragma GCC unroll 16
       for (Vector& vector : vectors) {
         vector = look_up(vector, order);
-        if constexpr (kMasked) vector = (vector & keep) ^ flip;
+        if constexpr (kMasked) vector = masks(vector);
       }
 
-      // Each lane is stored over the unused end of the one before it. The last steps back to fit.
-      char* to = dst + row * row_step;
+      // Each lane is stored over the unused end of the one before it. The last moves back to fit.
+      char* to = dst + period * period_step;
       if constexpr (kLanes > 1) {
 #pragma GCC unroll 16
         for (int i = 0; i < kSide; ++i, to += used_of_lane) store_lane<0>(to, vectors[i]);
@@ -51,19 +52,20 @@ void zip(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64
   }
 }
 
-template <int kSide>
+template <int kSide, Finish kFinish>
 void unzip(char* dst, const char* src, const Box& box, const void* parameters) {
   const auto& table = *static_cast<const UnzipTable*>(parameters);
+  const Store<kFinish> store(&table.masks);
   const Vector orders[2] = {load_broadcast(table.indexes[0]), load_broadcast(table.indexes[1])};
   const std::int64_t offsets[2] = {table.offsets[0], table.offsets[1]};
   const std::int64_t window_step = table.window_step;
-  const Stride columns = box.planes;
-  const Stride records = box.rows;
-  const std::int64_t period = table.records_per_vector;
+  const BoxLoop columns = box.planes;
+  const BoxLoop records = box.rows;
+  const std::int64_t per_square = table.records_per_vector;
   const std::int64_t ahead = box.next_src;
 
-  for (std::int64_t next = 0; next < records.count; next += period) {
-    const std::int64_t record = least(next, records.count - period);
+  for (std::int64_t next = 0; next < records.count; next += per_square) {
+    const std::int64_t record = least(next, records.count - per_square);
     const char* const from = src + record * records.src_step;
     Vector vectors[kSide];
 #pragma GCC unroll 16
@@ -93,12 +95,19 @@ ShuffleKernel zip_for(int side, bool masked) {
   }
 }
 
-template <int kSide = kLaneBytes>
+/// Casts are there only for up to four columns, which are the channels of an image.
+template <Finish kFinish, int kSide = kLaneBytes>
 Kernel unzip_for(int side) {
   if constexpr (!kHasLookup || kSide < 2) {
     return nullptr;
   } else {
-    return side < kSide ? unzip_for<kSide / 2>(side) : unzip<kSide>;
+    if (side < kSide) return unzip_for<kFinish, kSide / 2>(side);
+    if constexpr (src_bytes_of(kFinish) == 0) {
+      return unzip < kSide, is_masks(kFinish) ? Finish::kCarryingMasks : kFinish > ;
+    } else if constexpr (kSide == 4 && kSide * src_bytes_of(kFinish) <= kLaneBytes) {
+      return unzip<kSide, kFinish>;
+    }
+    return nullptr;
   }
 }
 
@@ -106,6 +115,8 @@ Kernel unzip_for(int side) {
 
 ShuffleKernel zip_kernel(int side, bool masked) { return zip_for(side, masked); }
 
-Kernel unzip_kernel(int side) { return unzip_for(side); }
+Kernel unzip_kernel(int side, Finish finish) {
+  return for_finish<Kernel>(finish, [side]<Finish kFinish>() { return unzip_for<kFinish>(side); });
+}
 
 }  // namespace restride::cpu::RESTRIDE_ISA

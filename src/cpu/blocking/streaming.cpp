@@ -1,0 +1,99 @@
+#include "cpu/blocking/streaming.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include "cpu/kernels/kernels.h"
+#include "cpu/tuning.h"
+#include "runtime/machine.h"
+
+namespace restride::cpu {
+namespace {
+
+/// About how much the pieces read of one buffer. Lines that several read, as a pad's do, count
+/// once.
+class Reads {
+ public:
+  void add(const plan::Piece& piece) {
+    const std::int64_t cell_bytes = piece.source_dtype.size();
+    const std::int64_t step =
+        piece.loops.empty() ? 0 : std::min(std::abs(piece.loops.back().src_step), kCacheLineBytes);
+    const Interval footprint = map::src_footprint(piece, cell_bytes);
+    const std::int64_t touched = size_product(map::cell_count(piece), std::max(cell_bytes, step));
+    transposes_ |= step == kCacheLineBytes && touched > 2 * footprint.size();
+    bytes_ = size_sum(bytes_, std::min(footprint.size(), touched));
+    hull_ = hull_.hull(footprint);
+  }
+
+  std::int64_t bytes() const { return std::min(bytes_, hull_.size()); }
+  /// Whether a piece takes neighbouring cells from different lines, and comes back for the rest.
+  bool transposes() const { return transposes_; }
+
+ private:
+  std::int64_t bytes_ = 0;
+  Interval hull_;
+  bool transposes_ = false;
+};
+
+struct Traffic {
+  std::int64_t bytes = 0;
+  std::int64_t pieces = 0;
+  bool transposes = false;
+};
+
+Traffic traffic_of(const plan::Program& program, const plan::Pass& pass) {
+  // One for each input, and a last one for the workspace.
+  std::vector<Reads> reads(program.inputs.size() + 1);
+  Traffic traffic;
+  for (const plan::Target& target : pass.targets) {
+    traffic.bytes = size_sum(traffic.bytes, size_product(target.cells, target.dtype.size()));
+    traffic.pieces += std::ssize(target.pieces);
+    for (const plan::Piece& piece : target.pieces) {
+      if (piece.source.space == plan::Buffer::kInput) reads[piece.source.index].add(piece);
+      if (piece.source.space == plan::Buffer::kWorkspace) reads.back().add(piece);
+    }
+  }
+  for (const Reads& buffer : reads) {
+    traffic.bytes = size_sum(traffic.bytes, buffer.bytes());
+    traffic.transposes |= buffer.transposes();
+  }
+  return traffic;
+}
+
+}  // namespace
+
+StoreOptions store_options(const plan::Program& program, const plan::Pass& pass) {
+  static const std::int64_t given_threshold =
+      runtime::integer_setting("RESTRIDE_STREAM_BYTES", 0, -1);
+  const bool is_given = given_threshold >= 0;
+  const auto share_of_cache = [](std::int64_t percent) {
+    return runtime::last_level_cache_bytes() * percent / 100;
+  };
+  // Most passes would be too small even if each cell came from a line of its own.
+  std::int64_t cells = 0;
+  std::int64_t widest_bytes = kCacheLineBytes;
+  for (const plan::Target& target : pass.targets) {
+    cells = size_sum(cells, target.cells);
+    widest_bytes = std::max(widest_bytes, target.dtype.size());
+  }
+  if (!is_given && size_product(cells, 2 * widest_bytes) < share_of_cache(kMinTriedCachePercent))
+    return {{Stores::kCached}, 0};
+
+  const auto [bytes, pieces, transposes] = traffic_of(program, pass);
+  const bool streams =
+      bytes >= (is_given ? given_threshold : share_of_cache(kStreamedCachePercent));
+  StoreOptions options = {{streams ? Stores::kStreamedRows : Stores::kCached}, bytes};
+  if (bytes < pieces * kMinTriedBytesPerPiece) return options;
+
+  const bool may_stream = streams || (!is_given && bytes >= share_of_cache(kMinTriedCachePercent));
+  if (may_stream && !streams) options.ways.push_back(Stores::kStreamedRows);
+  if (may_stream && transposes) {
+    options.ways.push_back(Stores::kStreamedSquares);
+  }
+  if (streams && !is_given && bytes < share_of_cache(kMaxTriedCachePercent))
+    options.ways.push_back(Stores::kCached);
+  return options;
+}
+
+}  // namespace restride::cpu

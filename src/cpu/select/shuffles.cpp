@@ -1,0 +1,137 @@
+#include "cpu/select/shuffles.h"
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+
+#include "cpu/kernel_set.h"
+#include "cpu/select/rows.h"
+
+namespace restride::cpu {
+namespace {
+
+constexpr int kMaxSlots = ShuffleTable::kMaxSlots;
+
+/// The bytes that one window of each slot supplies: a lane, or with `broadcast` a whole vector.
+int width_of(const ShuffleOutline& outline) {
+  return outline.broadcast ? kernels().vector_bytes : kLaneBytes;
+}
+
+/// Whether a round reads enough of each source to hold a window. In scratch memory a window may
+/// reach past the end.
+bool windows_fit(const Period& period, std::int64_t periods) {
+  const auto holds_window = [&](const Period::Source& source) {
+    return source.first->from.is_scratch || source.reach(periods).size() >= kLaneBytes;
+  };
+  return std::all_of(period.sources().begin(), period.sources().end(), holds_window);
+}
+
+/// Counts the slots of a table with these periods, vectors and kind of window, and its cycles.
+ShuffleOutline measured(const Period& period, ShuffleOutline outline) {
+  const int width = width_of(outline);
+  for (int vector = 0; vector < outline.vectors; ++vector) {
+    for (int at = 0; at < kernels().vector_bytes; at += width) {
+      int slots[kMaxSlots] = {};
+      for (const WindowCover& window :
+           cover(period.vector_of_round(outline.periods, vector).subspan(at, width))) {
+        if (++slots[window.source] <= outline.slots_of_source[window.source]) continue;
+        ++outline.slots_of_source[window.source];
+        if (++outline.slots > kMaxSlots) return {};
+      }
+    }
+  }
+  // A window takes one load and one lookup, and another load if a second lane has its own.
+  const double per_slot = width == kernels().vector_bytes ? 0.6 : 1.0;
+  const double per_vector =
+      std::max(store_cycles(kernels().vector_bytes, outline.periods * period.loop().dst_step),
+               outline.slots * per_slot);
+  const double per_round = outline.vectors * per_vector + 0.5 + 0.25 * outline.slots;
+  outline.cycles = ceil_div(period.loop().count, outline.periods) * per_round + 4 + outline.slots;
+  outline.cycles *= static_cast<double>(period.planes());
+  return outline;
+}
+
+void fill_windows(const Period& period, const ShuffleOutline& outline, int vector,
+                  ShuffleTable::Window* windows) {
+  int first_slots[kMaxSlots] = {};
+  for (int source = 0, slot = 0; source < std::ssize(period.sources()); ++source) {
+    first_slots[source] = slot;
+    for (int i = 0; i < outline.slots_of_source[source]; ++i, ++slot) {
+      // A slot that this vector does not need still loads, so it must point at its source.
+      std::fill(std::begin(windows[slot].indexes), std::end(windows[slot].indexes), kNoByte);
+      std::fill_n(windows[slot].lane_offsets, 2,
+                  period.sources()[source].reach(outline.periods).lo);
+    }
+  }
+  for (int at = 0; at < kernels().vector_bytes; at += width_of(outline)) {
+    const auto bytes =
+        period.vector_of_round(outline.periods, vector).subspan(at, width_of(outline));
+    int used[kMaxSlots] = {};
+    for (const WindowCover& found : cover(bytes)) {
+      ShuffleTable::Window& window = windows[first_slots[found.source] + used[found.source]++];
+      const std::int64_t start =
+          found.start_within(period.sources()[found.source].reach(outline.periods));
+      window.lane_offsets[at / kLaneBytes] = start;
+      set_indexes(bytes, found, start, window.indexes + at);
+    }
+  }
+}
+
+}  // namespace
+
+ShuffleOutline propose_shuffle(const Period& period) {
+  const int vector_bytes = kernels().vector_bytes;
+  ShuffleOutline best;
+  if (std::ssize(period.sources()) > kMaxSlots ||
+      kernels().shuffle(1, 1, false, period.finish()) == nullptr) {
+    return best;
+  }
+  const auto consider = [&](std::int64_t periods, int vectors) {
+    const std::int64_t bytes = periods * period.size();
+    if (bytes < vector_bytes || bytes <= (vectors - 1) * vector_bytes ||
+        !windows_fit(period, periods))
+      return;
+    const ShuffleOutline by_lanes = measured(period, {.periods = periods, .vectors = vectors});
+    if (by_lanes.cycles < best.cycles) best = by_lanes;
+    // With a single slot, the store takes as long as the two loads do.
+    if (by_lanes.slots == 1 || vector_bytes == kLaneBytes) return;
+    const ShuffleOutline broadcast =
+        measured(period, {.periods = periods, .vectors = vectors, .broadcast = true});
+    if (broadcast.cycles < best.cycles) best = broadcast;
+  };
+  for (int vectors = 1; vectors <= ShuffleTable::kMaxVectors; ++vectors) {
+    const std::int64_t most =
+        std::min(period.adjacent_periods(), vectors * vector_bytes / period.size());
+    // Fewer periods may make the stores start at multiples of 4, where they are much cheaper.
+    const std::int64_t even = most - most % (4 / std::gcd<std::int64_t>(period.size(), 4));
+    consider(most, vectors);
+    if (even < most) consider(even, vectors);
+    if (most * period.size() == vectors * vector_bytes && vectors > 1) break;
+  }
+  return best;
+}
+
+Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline) {
+  const auto table = std::make_shared<ShuffleTable>();
+  table->periods = outline.periods;
+  table->bytes = outline.periods * period.size();
+  table->period_step = period.loop().dst_step;
+  for (int vector = 0; vector < outline.vectors; ++vector) {
+    fill_windows(period, outline, vector, table->windows[vector]);
+    if (period.finish() == Finish::kNone) continue;
+    table->masks[vector] = masks_of(period.vector_of_round(outline.periods, vector));
+  }
+  Shuffle shuffle = {
+      kernels().shuffle(outline.vectors, outline.slots, outline.broadcast, period.finish()),
+      table,
+      {},
+      kShuffle};
+  shuffle.slots.reserve(outline.slots);
+  for (int source = 0; source < std::ssize(period.sources()); ++source) {
+    shuffle.slots.insert(shuffle.slots.end(), outline.slots_of_source[source],
+                         period.slot(source, 0));
+  }
+  return shuffle;
+}
+
+}  // namespace restride::cpu
