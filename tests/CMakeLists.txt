@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 add_subdirectory(support)
 
 add_executable(restride_tests
+  api/argument_test.cpp
   api/cast_test.cpp
   api/derivative_test.cpp
   api/error_test.cpp

@@ -37,7 +37,7 @@ RESTRIDE_API Tiling tiling(const Plan& plan, int pass = 0);
 
 /// Checks its arguments as Plan::run does, and then calls `launcher` once for each pass that has
 /// something to move. It allocates nothing, and never follows the pointers in the views.
-RESTRIDE_API void run(const Plan& plan, Span<View> inputs, Span<MutableView> outputs,
+RESTRIDE_API void run(const Plan& plan, InputViews inputs, Span<MutableView> outputs,
                       Workspace workspace, const Launcher& launcher);
 
 }  // namespace restride::ascend

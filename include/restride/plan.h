@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "restride/export.h"
+#include "restride/input_views.h"
 #include "restride/span.h"
 #include "restride/tensor.h"
 #include "restride/value.h"
@@ -57,7 +58,7 @@ class RESTRIDE_API Plan {
   /// An input may lie where it belongs in an output, and is then not copied. A run allocates
   /// nothing, so it refuses any other overlap of an output with an input. The outputs and the
   /// workspace must not overlap each other. The CPU ignores `stream`.
-  void run(Span<View> inputs, Span<MutableView> outputs, Workspace workspace = {},
+  void run(InputViews inputs, Span<MutableView> outputs, Workspace workspace = {},
            void* stream = nullptr) const;
 
  private:

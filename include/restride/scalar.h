@@ -23,6 +23,8 @@ class Scalar {
   Scalar(T value) : value_(std::uint64_t{value}) {}
   Scalar(double value) : value_(value) {}
   Scalar(std::complex<double> value) : value_(value) {}
+  template <std::same_as<float> T>
+  Scalar(std::complex<T> value) : value_(std::complex<double>(value)) {}
 
   /// The very bytes of one cell, of any dtype. A kFloat4Packed cell is the low bits of one byte.
   static Scalar from_bytes(const void* data, std::size_t size) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -7,6 +8,8 @@
 
 #include "restride/arguments.h"
 #include "restride/export.h"
+#include "restride/integer_list.h"
+#include "restride/pad_widths.h"
 #include "restride/span.h"
 #include "restride/tensor.h"
 
@@ -45,23 +48,29 @@ RESTRIDE_API Value stack(Span<Value> inputs, std::int64_t axis = 0,
                          std::optional<DType> dtype = std::nullopt);
 
 /// `ranges[i]` of axis `axes[i]`; of the leading axes if `axes` is empty.
-RESTRIDE_API Value slice(const Value& x, Span<Range> ranges, Span<std::int64_t> axes = {});
+RESTRIDE_API Value slice(const Value& x, Span<Range> ranges, const IntegerList& axes = {});
 
 /// The window of shape `sizes` at `starts`, a vector of integers that is read when the plan runs. A
 /// negative start counts from the back, and each is then clamped so that the window fits.
-RESTRIDE_API Value dynamic_slice(const Value& x, const Value& starts, Span<std::int64_t> sizes);
+RESTRIDE_API Value dynamic_slice(const Value& x, const Value& starts, const IntegerList& sizes);
 
 /// `sections` equal parts.
 RESTRIDE_API std::vector<Value> split(const Value& x, std::int64_t sections, std::int64_t axis = 0);
 
 /// The parts `:points[0]`, `points[0]:points[1]`, ..., `points[n - 1]:`.
-RESTRIDE_API std::vector<Value> split_at(const Value& x, Span<std::int64_t> points,
+RESTRIDE_API std::vector<Value> split_at(const Value& x, const IntegerList& points,
                                          std::int64_t axis = 0);
 
 /// `widths` and `values` have one entry per axis, or one for all. `values` is for kConstant alone
 /// and defaults to zero; a corner takes the value of its highest-numbered axis.
-RESTRIDE_API Value pad(const Value& x, Span<PadWidth> widths, PadMode mode = PadMode::kConstant,
+RESTRIDE_API Value pad(const Value& x, const PadWidths& widths, PadMode mode = PadMode::kConstant,
                        Span<PadValue> values = {});
+
+/// One constant for both ends of every axis.
+template <std::convertible_to<Scalar> Number>
+Value pad(const Value& x, const PadWidths& widths, PadMode mode, const Number& value) {
+  return pad(x, widths, mode, PadValue{value});
+}
 
 /// Floats have their sign bit flipped, NaNs too; integers wrap.
 RESTRIDE_API Value neg(const Value& x);
@@ -72,24 +81,33 @@ RESTRIDE_API Value abs(const Value& x);
 /// Rounds to nearest even. From float to integer it truncates and saturates, and NaN gives 0.
 RESTRIDE_API Value astype(const Value& x, DType dtype);
 
-/// Reverses each of `axes`.
-RESTRIDE_API Value flip(const Value& x, Span<std::int64_t> axes);
+/// Reverses each of `axes`, or all axes if the argument is left out.
+RESTRIDE_API Value flip(const Value& x, const IntegerList& axes);
+RESTRIDE_API Value flip(const Value& x);
 
-/// Rotates axis `axes[i]` by `shifts[i]`. The shifts of a repeated axis add up.
-RESTRIDE_API Value roll(const Value& x, Span<std::int64_t> shifts, Span<std::int64_t> axes);
+/// Rotates axis `axes[i]` by `shifts[i]`, or each of `axes` by the only shift. The shifts of a
+/// repeated axis add up.
+RESTRIDE_API Value roll(const Value& x, const IntegerList& shifts, const IntegerList& axes);
+
+/// Rotates all cells as one row in C order, and keeps the shape.
+RESTRIDE_API Value roll(const Value& x, const IntegerList& shifts);
 
 /// Repeats the whole tensor. `counts` and the shape are aligned at their last axes.
-RESTRIDE_API Value tile(const Value& x, Span<std::int64_t> counts);
+RESTRIDE_API Value tile(const Value& x, const IntegerList& counts);
 
 /// Repeats each cell `count` times along `axis`.
 RESTRIDE_API Value repeat(const Value& x, std::int64_t count, std::int64_t axis);
 
-/// Axis i of the result is axis `axes[i]` of `x`.
-RESTRIDE_API Value transpose(const Value& x, Span<std::int64_t> axes);
+/// Repeats each cell `count` times, in C order. The result has one axis.
+RESTRIDE_API Value repeat(const Value& x, std::int64_t count);
 
-RESTRIDE_API Value broadcast_to(const Value& x, Span<std::int64_t> shape);
+/// Axis i of the result is axis `axes[i]` of `x`. Without `axes`, their order is reversed.
+RESTRIDE_API Value transpose(const Value& x, const IntegerList& axes);
+RESTRIDE_API Value transpose(const Value& x);
+
+RESTRIDE_API Value broadcast_to(const Value& x, const IntegerList& shape);
 
 /// In C order. One extent may be -1, and is then inferred.
-RESTRIDE_API Value reshape(const Value& x, Span<std::int64_t> shape);
+RESTRIDE_API Value reshape(const Value& x, const IntegerList& shape);
 
 }  // namespace restride

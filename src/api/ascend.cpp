@@ -29,7 +29,7 @@ Tiling tiling(const Plan& plan, int pass) {
   return backend.tiling(pass);
 }
 
-void run(const Plan& plan, Span<View> inputs, Span<MutableView> outputs, Workspace workspace,
+void run(const Plan& plan, InputViews inputs, Span<MutableView> outputs, Workspace workspace,
          const Launcher& launcher) {
   const Backend& backend = backend_of("ascend::run", plan);
   if (!launcher) fail(ErrorKind::kValue, "ascend::run", "the launch function is empty");

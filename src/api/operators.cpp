@@ -100,10 +100,11 @@ class OneShotPlans {
   front_end::Cache cache_;
 };
 
-std::vector<Value> placeholders(std::string_view op, Span<View> inputs) {
+template <class SomeView>
+std::vector<Value> placeholders(std::string_view op, Span<SomeView> inputs) {
   std::vector<Value> values;
   values.reserve(inputs.size());
-  for (const View& input : inputs) values.push_back(front_end::placeholder(op, input.layout));
+  for (const SomeView& input : inputs) values.push_back(front_end::placeholder(op, input.layout));
   return values;
 }
 
@@ -133,8 +134,8 @@ detail::SmallVector<Void*, 16> checked_pointers(const Plan& plan, std::string_vi
 
 /// Runs `describe(placeholders)`, which gives a Value or a vector of them and may depend on nothing
 /// but the layouts and `arguments`.
-template <class Describe, class... Arguments>
-void call(const char* op, Span<View> inputs, Span<MutableView> outputs, Describe describe,
+template <class SomeView, class Describe, class... Arguments>
+void call(const char* op, Span<SomeView> inputs, Span<MutableView> outputs, Describe describe,
           const Arguments&... arguments) {
   // Each operator has its own instance of this function, and so its own address here.
   static char identity;
@@ -157,7 +158,7 @@ template <class Describe, class... Arguments>
 void call_unary(const char* op, const View& x, const MutableView& out, Describe describe,
                 const Arguments&... arguments) {
   call(
-      op, {&x, 1}, {&out, 1}, [&](Span<Value> inputs) { return describe(inputs[0]); },
+      op, Span<View>(x), out, [&](Span<Value> inputs) { return describe(inputs[0]); },
       arguments...);
 }
 
@@ -179,45 +180,44 @@ std::vector<Value> split_like(const Value& x, std::int64_t axis, Span<MutableVie
 
 }  // namespace
 
-void concat(Span<View> inputs, std::int64_t axis, const MutableView& out) {
-  call(
-      "concat", inputs, {&out, 1},
-      [&](Span<Value> values) { return concat(values, axis, out.layout.dtype); }, axis);
+void concat(InputViews inputs, std::int64_t axis, const MutableView& out) {
+  const auto describe = [&](Span<Value> values) { return concat(values, axis, out.layout.dtype); };
+  inputs.visit([&](auto views) { call("concat", views, out, describe, axis); });
 }
 
-void stack(Span<View> inputs, std::int64_t axis, const MutableView& out) {
-  call(
-      "stack", inputs, {&out, 1},
-      [&](Span<Value> values) { return stack(values, axis, out.layout.dtype); }, axis);
+void stack(InputViews inputs, std::int64_t axis, const MutableView& out) {
+  const auto describe = [&](Span<Value> values) { return stack(values, axis, out.layout.dtype); };
+  inputs.visit([&](auto views) { call("stack", views, out, describe, axis); });
 }
 
-void slice(const View& x, Span<Range> ranges, Span<std::int64_t> axes, const MutableView& out) {
+void slice(const View& x, Span<Range> ranges, const IntegerList& axes, const MutableView& out) {
   call_unary(
       "slice", x, out, [&](const Value& value) { return slice(value, ranges, axes); }, ranges,
-      axes);
+      axes.checked("slice", "axes"));
 }
 
 void dynamic_slice(const View& x, const View& starts, const MutableView& out) {
-  call("dynamic_slice", {x, starts}, {&out, 1},
+  call("dynamic_slice", Span<View>{x, starts}, out,
        [&](Span<Value> values) { return dynamic_slice(values[0], values[1], out.layout.shape); });
 }
 
 void split(const View& x, std::int64_t axis, Span<MutableView> outputs) {
   call(
-      "split", {&x, 1}, outputs,
+      "split", Span<View>(x), outputs,
       [&](Span<Value> values) { return split_like(values[0], axis, outputs); }, axis);
 }
 
-void pad(const View& x, Span<PadWidth> widths, PadMode mode, const MutableView& out) {
+void pad(const View& x, const PadWidths& widths, PadMode mode, const MutableView& out) {
   call_unary(
-      "pad", x, out, [&](const Value& value) { return pad(value, widths, mode); }, widths, mode);
+      "pad", x, out, [&](const Value& value) { return pad(value, widths, mode); }, widths.checked(),
+      mode);
 }
 
-void pad(const View& x, Span<PadWidth> widths, Span<PadValue> values, const MutableView& out) {
+void pad(const View& x, const PadWidths& widths, Span<PadValue> values, const MutableView& out) {
   call_unary(
       "pad", x, out,
-      [&](const Value& value) { return pad(value, widths, PadMode::kConstant, values); }, widths,
-      values);
+      [&](const Value& value) { return pad(value, widths, PadMode::kConstant, values); },
+      widths.checked(), values);
 }
 
 void neg(const View& x, const MutableView& out) {
@@ -228,22 +228,41 @@ void abs(const View& x, const MutableView& out) {
   call_unary("abs", x, out, [](const Value& value) { return abs(value); });
 }
 
+void astype(const View& x, const MutableView& out) {
+  call_unary("astype", x, out, [&](const Value& value) { return astype(value, out.layout.dtype); });
+}
+
 void copy(const View& x, const MutableView& out) {
   call_unary("copy", x, out, [](const Value& value) { return value; });
 }
 
-void flip(const View& x, Span<std::int64_t> axes, const MutableView& out) {
-  call_unary("flip", x, out, [&](const Value& value) { return flip(value, axes); }, axes);
+void flip(const View& x, const IntegerList& axes, const MutableView& out) {
+  call_unary(
+      "flip", x, out, [&](const Value& value) { return flip(value, axes); },
+      axes.checked("flip", "axes"));
 }
 
-void roll(const View& x, Span<std::int64_t> shifts, Span<std::int64_t> axes,
+void flip(const View& x, const MutableView& out) {
+  call_unary("flip", x, out, [](const Value& value) { return flip(value); });
+}
+
+void roll(const View& x, const IntegerList& shifts, const IntegerList& axes,
           const MutableView& out) {
   call_unary(
-      "roll", x, out, [&](const Value& value) { return roll(value, shifts, axes); }, shifts, axes);
+      "roll", x, out, [&](const Value& value) { return roll(value, shifts, axes); },
+      shifts.checked("roll", "shifts"), axes.checked("roll", "axes"));
 }
 
-void tile(const View& x, Span<std::int64_t> counts, const MutableView& out) {
-  call_unary("tile", x, out, [&](const Value& value) { return tile(value, counts); }, counts);
+void roll(const View& x, const IntegerList& shifts, const MutableView& out) {
+  call_unary(
+      "roll", x, out, [&](const Value& value) { return roll(value, shifts); },
+      shifts.checked("roll", "shifts"));
+}
+
+void tile(const View& x, const IntegerList& counts, const MutableView& out) {
+  call_unary(
+      "tile", x, out, [&](const Value& value) { return tile(value, counts); },
+      counts.checked("tile", "counts"));
 }
 
 void repeat(const View& x, std::int64_t count, std::int64_t axis, const MutableView& out) {
@@ -252,13 +271,28 @@ void repeat(const View& x, std::int64_t count, std::int64_t axis, const MutableV
       axis);
 }
 
-void transpose(const View& x, Span<std::int64_t> axes, const MutableView& out) {
-  call_unary("transpose", x, out, [&](const Value& value) { return transpose(value, axes); }, axes);
+void repeat(const View& x, std::int64_t count, const MutableView& out) {
+  call_unary("repeat", x, out, [&](const Value& value) { return repeat(value, count); }, count);
+}
+
+void transpose(const View& x, const IntegerList& axes, const MutableView& out) {
+  call_unary(
+      "transpose", x, out, [&](const Value& value) { return transpose(value, axes); },
+      axes.checked("transpose", "axes"));
+}
+
+void transpose(const View& x, const MutableView& out) {
+  call_unary("transpose", x, out, [](const Value& value) { return transpose(value); });
 }
 
 void broadcast_to(const View& x, const MutableView& out) {
   call_unary("broadcast_to", x, out,
              [&](const Value& value) { return broadcast_to(value, out.layout.shape); });
+}
+
+void reshape(const View& x, const MutableView& out) {
+  call_unary("reshape", x, out,
+             [&](const Value& value) { return reshape(value, out.layout.shape); });
 }
 
 }  // namespace restride

@@ -120,9 +120,12 @@ void detail::PlanState::check_view(std::string_view role, std::size_t index, con
   }
 }
 
-plan::Bindings detail::PlanState::bind(Span<View> input_views, Span<MutableView> output_views,
+plan::Bindings detail::PlanState::bind(InputViews input_views, Span<MutableView> output_views,
                                        Workspace workspace) const {
-  plan::Bindings bindings = {checked_pointers(*this, "input", input_views, program.inputs),
+  const auto input_pointers = [&](auto views) {
+    return checked_pointers(*this, "input", views, program.inputs);
+  };
+  plan::Bindings bindings = {input_views.visit(input_pointers),
                              checked_pointers(*this, "output", output_views, program.outputs),
                              aligned(workspace.data)};
   const std::int64_t usable_bytes = workspace.data == nullptr ? 0 : workspace.bytes;
@@ -163,7 +166,7 @@ std::int64_t Plan::bytes_written() const { return state_->program.bytes_written;
 
 std::string Plan::describe() const { return plan::describe(state_->program, *state_->executable); }
 
-void Plan::run(Span<View> inputs, Span<MutableView> outputs, Workspace workspace,
+void Plan::run(InputViews inputs, Span<MutableView> outputs, Workspace workspace,
                void* stream) const {
   plan::Bindings bindings = state_->bind(inputs, outputs, workspace);
   bindings.stream = stream;

@@ -33,7 +33,7 @@ struct detail::PlanState {
                   Device view_device) const;
 
   /// Checks the arguments of a run.
-  plan::Bindings bind(Span<View> input_views, Span<MutableView> output_views,
+  plan::Bindings bind(InputViews input_views, Span<MutableView> output_views,
                       Workspace workspace) const;
 
   /// The name that errors begin with.

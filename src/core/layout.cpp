@@ -58,7 +58,8 @@ bool cells_collide(const Axes& axes, std::int64_t cell_size) {
 
 }  // namespace
 
-Layout::Layout(DType dtype, Dims shape) : dtype(dtype), shape(std::move(shape)) {
+Layout::Layout(DType dtype, const IntegerList& shape)
+    : dtype(dtype), shape(shape.checked("Layout", "shape")) {
   check_shape("Layout", "the tensor", this->shape, dtype);
   strides = dense_strides(this->shape, dtype.size());
 }

@@ -35,7 +35,8 @@ Value ops::fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int6
   return result;
 }
 
-Value dynamic_slice(const Value& x, const Value& starts, Span<std::int64_t> sizes) {
+Value dynamic_slice(const Value& x, const Value& starts, const IntegerList& given_sizes) {
+  const Span<std::int64_t> sizes = given_sizes.checked(kOp, "sizes");
   if (!is_integer(starts.dtype().kind())) {
     fail(ErrorKind::kType, kOp, "starts has dtype ", starts.dtype(), ", but must hold integers");
   }

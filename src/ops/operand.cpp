@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "core/fail.h"
+#include "core/layout.h"
 
 namespace restride::ops {
 
@@ -36,6 +37,8 @@ Value empty(DType dtype, Dims shape) {
 Value reshaped(const Value& x, Dims shape) {
   return shape == x.shape() ? x : graph::moved(x, graph::Reshape{std::move(shape)});
 }
+
+Value flattened(const Value& x) { return reshaped(x, {cell_count(x.shape())}); }
 
 Value narrowed(const Value& x, std::size_t axis, Interval cells) {
   return graph::moved(

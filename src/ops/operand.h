@@ -23,6 +23,9 @@ Value empty(DType dtype, Dims shape);
 /// The same cells in another shape, which is checked already.
 Value reshaped(const Value& x, Dims shape);
 
+/// The same cells on one axis.
+Value flattened(const Value& x);
+
 /// The cells of a range of one axis, which lies inside it.
 Value narrowed(const Value& x, std::size_t axis, Interval cells);
 

@@ -149,7 +149,8 @@ std::vector<map::SourcePtr> constant_sources(Span<PadValue> values, DType dtype)
 
 }  // namespace
 
-Value pad(const Value& x, Span<PadWidth> widths, PadMode mode, Span<PadValue> values) {
+Value pad(const Value& x, const PadWidths& given_widths, PadMode mode, Span<PadValue> values) {
+  const Span<PadWidth> widths = given_widths.checked();
   const Dims& shape = x.shape();
   if (widths.size() != 1 && widths.size() != shape.size()) {
     fail(ErrorKind::kValue, "pad", "there are widths for ", widths.size(), " axes, but x has rank ",

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "core/fail.h"
 #include "core/layout.h"
@@ -7,8 +8,19 @@
 // The operators that keep every cell and use it once.
 
 namespace restride {
+namespace {
 
-Value flip(const Value& x, Span<std::int64_t> axes) {
+Dims axes_in_reverse(const Value& x) {
+  Dims axes(x.shape().size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::reverse(axes.begin(), axes.end());
+  return axes;
+}
+
+}  // namespace
+
+Value flip(const Value& x, const IntegerList& given_axes) {
+  const Span<std::int64_t> axes = given_axes.checked("flip", "axes");
   Value result = x;
   for (const std::int64_t axis : ops::check_distinct_axes("flip", axes, x.shape().size())) {
     const std::int64_t extent = x.shape()[axis];
@@ -19,8 +31,13 @@ Value flip(const Value& x, Span<std::int64_t> axes) {
   return result;
 }
 
-Value roll(const Value& x, Span<std::int64_t> shifts, Span<std::int64_t> axes) {
-  if (shifts.size() != axes.size()) {
+Value flip(const Value& x) { return flip(x, axes_in_reverse(x)); }
+
+Value roll(const Value& x, const IntegerList& given_shifts, const IntegerList& given_axes) {
+  const Span<std::int64_t> shifts = given_shifts.checked("roll", "shifts");
+  const Span<std::int64_t> axes = given_axes.checked("roll", "axes");
+  const bool shares_shift = shifts.size() == 1 && !axes.empty();
+  if (!shares_shift && shifts.size() != axes.size()) {
     fail(ErrorKind::kValue, "roll", "shifts is ", shifts,
          ", but must have one entry for each of the axes ", axes);
   }
@@ -29,7 +46,8 @@ Value roll(const Value& x, Span<std::int64_t> shifts, Span<std::int64_t> axes) {
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::size_t axis = ops::check_axis("roll", axes[i], shape.size());
     if (shape[axis] > 0) {
-      totals[axis] = floor_mod(totals[axis] + shifts[i] % shape[axis], shape[axis]);
+      const std::int64_t shift = shifts[shares_shift ? 0 : i];
+      totals[axis] = floor_mod(totals[axis] + shift % shape[axis], shape[axis]);
     }
   }
   Value result = x;
@@ -44,7 +62,13 @@ Value roll(const Value& x, Span<std::int64_t> shifts, Span<std::int64_t> axes) {
   return result;
 }
 
-Value transpose(const Value& x, Span<std::int64_t> axes) {
+Value roll(const Value& x, const IntegerList& shifts) {
+  const Dims axes(shifts.checked("roll", "shifts").size(), 0);
+  return ops::reshaped(roll(ops::flattened(x), shifts, axes), x.shape());
+}
+
+Value transpose(const Value& x, const IntegerList& given_axes) {
+  const Span<std::int64_t> axes = given_axes.checked("transpose", "axes");
   const std::size_t rank = x.shape().size();
   if (axes.size() != rank) {
     fail(ErrorKind::kValue, "transpose", "axes is ", axes, ", but must name each of the ", rank,
@@ -53,7 +77,10 @@ Value transpose(const Value& x, Span<std::int64_t> axes) {
   return graph::moved(x, graph::Permute{ops::check_distinct_axes("transpose", axes, rank)});
 }
 
-Value reshape(const Value& x, Span<std::int64_t> shape) {
+Value transpose(const Value& x) { return transpose(x, axes_in_reverse(x)); }
+
+Value reshape(const Value& x, const IntegerList& given_shape) {
+  const Span<std::int64_t> shape = given_shape.checked("reshape", "shape");
   const std::int64_t cells = cell_count(x.shape());
   Dims result(shape.begin(), shape.end());
   std::int64_t* unknown = std::find(result.begin(), result.end(), -1);

@@ -34,7 +34,8 @@ Value tiled_to(std::string_view op, const Value& x, const Dims& shape) {
 
 }  // namespace
 
-Value tile(const Value& x, Span<std::int64_t> counts) {
+Value tile(const Value& x, const IntegerList& given_counts) {
+  const Span<std::int64_t> counts = given_counts.checked("tile", "counts");
   Dims shape = raised_to(x.shape(), counts.size());
   const Dims times = raised_to(counts, shape.size());
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -61,7 +62,10 @@ Value repeat(const Value& x, std::int64_t count, std::int64_t axis) {
   return ops::reshaped(tiled(ops::reshaped(x, with_new_axis), index + 1, count), std::move(shape));
 }
 
-Value broadcast_to(const Value& x, Span<std::int64_t> shape) {
+Value repeat(const Value& x, std::int64_t count) { return repeat(ops::flattened(x), count, 0); }
+
+Value broadcast_to(const Value& x, const IntegerList& given_shape) {
+  const Span<std::int64_t> shape = given_shape.checked("broadcast_to", "shape");
   const Dims own = raised_to(x.shape(), shape.size());
   bool fits = own.size() == shape.size();
   for (std::size_t axis = 0; fits && axis < shape.size(); ++axis) {

@@ -50,7 +50,8 @@ std::vector<Value> parts_of(const Value& x, std::size_t axis, std::int64_t count
 
 }  // namespace
 
-Value slice(const Value& x, Span<Range> ranges, Span<std::int64_t> axes) {
+Value slice(const Value& x, Span<Range> ranges, const IntegerList& given_axes) {
+  const Span<std::int64_t> axes = given_axes.checked("slice", "axes");
   const std::size_t rank = x.shape().size();
   if (axes.empty() && ranges.size() > rank) {
     fail(ErrorKind::kValue, "slice", "there are ", ranges.size(), " ranges, but x has rank ", rank);
@@ -84,7 +85,8 @@ std::vector<Value> split(const Value& x, std::int64_t sections, std::int64_t axi
                   [&](std::int64_t i) { return Interval{i * size, (i + 1) * size}; });
 }
 
-std::vector<Value> split_at(const Value& x, Span<std::int64_t> points, std::int64_t axis) {
+std::vector<Value> split_at(const Value& x, const IntegerList& given_points, std::int64_t axis) {
+  const Span<std::int64_t> points = given_points.checked("split", "points");
   const std::size_t index = ops::check_axis("split", axis, x.shape().size());
   const auto last = static_cast<std::int64_t>(points.size());
   return parts_of(x, index, last + 1, [&](std::int64_t i) {

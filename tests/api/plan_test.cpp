@@ -146,6 +146,20 @@ TEST(Plan, RunAllocatesNothingInPlace) {
   EXPECT_EQ(allocations, before);
 }
 
+TEST(Plan, RunAllocatesNothingForMutableInputs) {
+  const GuardedTensor input(iota({2}));
+  const std::vector<MutableView> inputs(40, input.view);
+  std::vector<Value> values;
+  values.reserve(inputs.size());
+  for (const MutableView& view : inputs) values.emplace_back(view.layout);
+  const Plan plan(values, concat(values));
+  const GuardedTensor output(plan.output_layout());
+  const std::int64_t before = allocations;
+  plan.run(inputs, output.view);
+  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(difference(reference::tile(iota({2}), {40}), read(output.view)), "");
+}
+
 TEST(Cache, KeysThatComeOnceDoNotPushOutThoseThatComeAgain) {
   front_end::Cache cache({.entries = 8, .bytes = 1 << 20});
   const auto insert = [&](std::int64_t key, std::size_t bytes = 0) {

@@ -161,7 +161,7 @@ TEST(Map, PiecesNestAndCoverTheResultOnce) {
     const Case test_case = random_case(seed, {.dtypes = {DType::kFloat32}, .max_bytes = 4096});
     SCOPED_TRACE(test_case.description);
     const Operand& result = test_case.outputs.back();
-    const std::vector<Piece> pieces = graph::resolve(graph::Order({result.value}))[0].pieces;
+    const std::vector<Piece> pieces = graph::resolve(graph::Order(result.value))[0].pieces;
     Ints writes(result.tensor.cells());
     for (const Piece& piece : pieces) {
       ASSERT_TRUE(destinations_rise(piece));
@@ -173,7 +173,7 @@ TEST(Map, PiecesNestAndCoverTheResultOnce) {
 
 TEST(Map, EverydayChainsHaveFewPieces) {
   const auto pieces = [](const Value& value) {
-    return graph::resolve(graph::Order({value}))[0].pieces.size();
+    return graph::resolve(graph::Order(value))[0].pieces.size();
   };
   const Value grid(Layout(DType::kFloat32, {56, 56, 96}));
   const std::vector<Value> halves = split(grid, 2, -1);
