@@ -9,6 +9,7 @@ add_library(restride_objects OBJECT
   api/origins.cpp
   api/plan.cpp
   api/runtime.cpp
+  api/view.cpp
   ascend/backend.cpp
   ascend/deal.cpp
   ascend/route.cpp

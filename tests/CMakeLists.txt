@@ -11,6 +11,7 @@ add_executable(restride_tests
   api/overlap_test.cpp
   api/plan_test.cpp
   api/random_test.cpp
+  api/view_test.cpp
   cpu/kernel_test.cpp
   cpu/schedule_test.cpp
   cpu/sum_test.cpp

@@ -8,4 +8,5 @@
 #include "restride/runtime.h"
 #include "restride/tensor.h"
 #include "restride/value.h"
+#include "restride/view.h"
 // IWYU pragma: end_exports

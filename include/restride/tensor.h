@@ -80,6 +80,7 @@ struct Device {
 };
 
 /// A pointer to the cell at index (0, ..., 0), and the layout around it. It owns nothing.
+/// These constructors trust the dtype that they are given. Prefer view(), which deduces it.
 template <class Void>
 struct BasicView {
   BasicView() = default;
