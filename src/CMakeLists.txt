@@ -71,6 +71,7 @@ add_library(restride_objects OBJECT
   map/strides.cpp
   ops/dynamic_slice.cpp
   ops/elementwise.cpp
+  ops/float4.cpp
   ops/join.cpp
   ops/operand.cpp
   ops/pad.cpp

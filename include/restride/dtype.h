@@ -8,7 +8,8 @@
 namespace restride {
 
 /// The type of a tensor's cells: `DType::kFloat32`, or `DType::opaque(12)` for cells that are only
-/// moved. Casts exist between all types from kBool to kFloat8E8M0Fnu.
+/// moved. Casts exist between all types from kBool to kFloat8E8M0Fnu, and between float32 or
+/// bfloat16 and kFloat4Pair or kFloat4Packed.
 class RESTRIDE_API DType {
  public:
   enum Kind : std::uint8_t {

@@ -56,7 +56,7 @@ void pad(const View& x, const PadWidths& widths, const Number& value, const Muta
 RESTRIDE_API void neg(const View& x, const MutableView& out);
 RESTRIDE_API void abs(const View& x, const MutableView& out);
 
-/// To the dtype of `out`.
+/// To the dtype of `out`. Unlike copy(), it also casts to and from kFloat4Pair.
 RESTRIDE_API void astype(const View& x, const MutableView& out);
 
 RESTRIDE_API void copy(const View& x, const MutableView& out);

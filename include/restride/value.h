@@ -79,6 +79,9 @@ RESTRIDE_API Value neg(const Value& x);
 RESTRIDE_API Value abs(const Value& x);
 
 /// Rounds to nearest even. From float to integer it truncates and saturates, and NaN gives 0.
+///
+/// A cast to kFloat4Pair halves the last axis, which must be even, and a cast from it doubles that
+/// axis. No other operator casts that dtype.
 RESTRIDE_API Value astype(const Value& x, DType dtype);
 
 /// Reverses each of `axes`, or all axes if the argument is left out.

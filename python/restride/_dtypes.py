@@ -27,6 +27,10 @@ class Dtypes(ABC):
     @abstractmethod
     def cast(self, op: str, x: Placeholder, dtype: Any) -> Placeholder: ...
 
+    def astype(self, x: Placeholder, dtype: Any) -> Placeholder:
+        """The cast of `rs.astype`, which alone may change the shape."""
+        return self.cast("astype", x, dtype)
+
     @abstractmethod
     def neg(self, x: Placeholder) -> Placeholder: ...
 

@@ -17,7 +17,7 @@
 
 namespace restride::front_end {
 
-/// Whether astype() can convert between the two.
+/// Whether astype() can convert between the two, and keep the shape.
 bool has_cast(DType from, DType to);
 
 /// Value's constructor, with errors in the name of the operator `op`.

@@ -37,8 +37,17 @@ RESTRIDE_HOST_DEVICE constexpr bool is_castable(DType::Kind kind) {
   return kind <= DType::kFloat8E8M0Fnu;
 }
 
+/// Whether the type casts to and from fp4 that lies two values to a byte.
+constexpr bool casts_with_float4(DType dtype) {
+  return dtype == DType::kFloat32 || dtype == DType::kBFloat16;
+}
+
+/// Whether there is a cast that keeps the shape. Those of kFloat4Pair do not.
 constexpr bool has_cast(DType from, DType to) {
-  return from == to || (is_castable(from.kind()) && is_castable(to.kind()));
+  if (from == to) return true;
+  if (from == DType::kFloat4Packed) return casts_with_float4(to);
+  if (to == DType::kFloat4Packed) return casts_with_float4(from);
+  return is_castable(from.kind()) && is_castable(to.kind());
 }
 
 /// The type of a complex number's parts; any other type itself.

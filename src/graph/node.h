@@ -94,7 +94,10 @@ struct Join {
 /// The box of the node's shape in the first operand, at the starts that the second holds.
 struct DynamicSlice {};
 
-using Action = std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice>;
+/// Writes the operand to the workspace in C order, and reads those bytes in the node's dtype.
+struct Reinterpret {};
+
+using Action = std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice, Reinterpret>;
 
 }  // namespace restride::graph
 

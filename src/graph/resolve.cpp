@@ -124,6 +124,11 @@ class Resolver {
               Map operand = maps_[operands[0]].take();
               return dynamically_sliced(std::move(operand), maps_[operands[1]].take(), node.shape);
             },
+            [&](Reinterpret) {
+              map::Temporary written = {maps_[operands[0]].take()};
+              return map::view_map(map::make_source(node.dtype, std::move(written)),
+                                   Layout(node.dtype, node.shape));
+            },
         },
         node.action);
   }

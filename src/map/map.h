@@ -78,6 +78,7 @@ struct Source {
   Source& operator=(const Source&) = delete;
   ~Source();
 
+  /// As it is read. A temporary may be written in another dtype, which is that of its map.
   DType dtype;
   Content content;
   /// The longest line of temporaries that this source waits for, itself included.

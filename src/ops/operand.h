@@ -32,7 +32,7 @@ Value narrowed(const Value& x, std::size_t axis, Interval cells);
 /// dynamic_slice(), for starts that are known now.
 Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes);
 
-/// astype(), with errors in the name of `op`.
+/// Those casts of astype() that keep the shape, with errors in the name of `op`.
 Value cast(std::string_view op, const Value& x, DType dtype);
 
 }  // namespace restride::ops

@@ -26,6 +26,7 @@ const map::Temporary* whole_temporary(const map::Map& result, const Layout& layo
   const map::Piece& piece = result.pieces[0];
   const auto* temporary = std::get_if<map::Temporary>(&piece.source->content);
   if (temporary == nullptr || !piece.cell_ops.empty() || piece.src != 0 || layout.odd_start ||
+      temporary->map.dtype != layout.dtype ||
       cell_count(temporary->map.shape) != cell_count(layout.shape)) {
     return nullptr;
   }
@@ -102,7 +103,7 @@ class Lowering {
       // A shifted source is read when its readers run.
       int pass = last_reading_pass[&source];
       if (const auto* temporary = std::get_if<map::Temporary>(&source.content)) {
-        claims[i] = {bytes_of(source.dtype, cell_count(temporary->map.shape)),
+        claims[i] = {bytes_of(temporary->map.dtype, cell_count(temporary->map.shape)),
                      {source.depth - 1, pass + 1}};
         pass = source.depth - 1;
       }
@@ -126,8 +127,10 @@ class Lowering {
         location.shift_list = add_shifts(shifted->shifts, 1);
       } else {
         const auto& temporary = std::get<map::Temporary>(source.content);
-        program_.passes[source.depth - 1].targets.push_back(make_target(
-            temporary, Layout(source.dtype, temporary.map.shape), location, source.dtype.size()));
+        const DType dtype = temporary.map.dtype;
+        const Location written = {location.buffer, claims[i].offset * units_per_byte(dtype)};
+        program_.passes[source.depth - 1].targets.push_back(
+            make_target(temporary, Layout(dtype, temporary.map.shape), written, dtype.size()));
       }
       located_[sources[i]] = location;
     }

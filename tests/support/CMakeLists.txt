@@ -2,6 +2,7 @@
 add_library(restride_test_support STATIC
   case.cpp
   cell.cpp
+  float4.cpp
   memory.cpp
   random_arguments.cpp
   random_case.cpp

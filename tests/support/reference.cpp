@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/cell.h"
+#include "support/float4.h"
 
 namespace restride::test::reference {
 namespace {
@@ -199,6 +200,7 @@ Tensor abs(const Tensor& x) {
 
 Tensor astype(const Tensor& x, DType dtype) {
   if (dtype == x.dtype) return x;
+  if (holds_float4(x.dtype) || holds_float4(dtype)) return cast_float4(x, dtype);
   Tensor result(dtype, x.shape);
   for (std::int64_t i = 0; i < x.cells(); ++i) cast_cell(x.dtype, x.cell(i), dtype, result.cell(i));
   result.slack.assign(x.cells(), Slack::kAnyNan);

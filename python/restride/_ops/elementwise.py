@@ -8,7 +8,7 @@ from .operator import like_x, operator
 
 
 def cast(x: Placeholder, dtype: Any) -> Placeholder:
-    return x.dtypes.cast("astype", x, x.dtypes.as_dtype("astype", dtype, x.dtype))
+    return x.dtypes.astype(x, x.dtypes.as_dtype("astype", dtype, x.dtype))
 
 
 def _copy_rule(x: Placeholder, order: Any) -> Placeholder:
@@ -35,7 +35,10 @@ def abs(x: Any, *, out: Any = None) -> Any:
 
 
 def astype(x: Any, dtype: Any, *, out: Any = None) -> Any:
-    """A copy in another dtype. From float to integer it saturates, and NaN gives 0."""
+    """A copy in another dtype. From float to integer it saturates, and NaN gives 0.
+
+    A cast to `torch.float4_e2m1fn_x2` halves the last axis, and a cast from it doubles that axis.
+    """
     return _astype(out, x, dtype)
 
 

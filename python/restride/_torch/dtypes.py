@@ -61,6 +61,15 @@ class TorchDtypes(Dtypes):
             _core.warn(x, UserWarning, message)
         return _core.astype(x, dtype)
 
+    def astype(self, x: Placeholder, dtype: Any) -> Placeholder:
+        if {x.dtype, dtype} - {torch.float32, torch.bfloat16} != {torch.float4_e2m1fn_x2}:
+            return self.cast("astype", x, dtype)
+        if x.needs_gradient and x.dtype != torch.float4_e2m1fn_x2:
+            raise TypeError(
+                f"astype: dtype is {dtype}, which cannot hold a gradient; detach the tensor first"
+            )
+        return _core.astype(x, dtype)
+
     def neg(self, x: Placeholder) -> Placeholder:
         if x.dtype.is_complex:
             _core.mark_departure(x)

@@ -10,7 +10,7 @@ namespace {
 using std::int16_t, std::int32_t, std::int64_t, std::int8_t;
 using std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
 
-constexpr SmallFloat kHalf = {10, 15, 15, 0x7bff, 0x7e00, true, true};
+constexpr SmallFloat kHalf = {10, 15, 15, 0x7bff, 0x7c00, 0x7e00, true, true};
 
 /// The mantissa bits that a double has beyond a float's.
 constexpr int kExtraBits = 29;
@@ -98,12 +98,14 @@ uint16_t narrow_to_bfloat(uint32_t bits) { return rounded_to_bfloat<int32_t>(bit
   const uint32_t subnormal =
       bits_as<uint32_t>(bits_as<float>(magnitude) + bits_as<float>(rounder)) - rounder;
   uint32_t code = magnitude < (128 - format.bias) << 23 ? subnormal : normal;
-  code = code > format.max_finite ? format.max_finite + 1 : code;
+  code = code > format.overflow ? format.overflow : code;
   const uint32_t payload = magnitude >> shift & 0x3ff;
   const uint32_t nan = format.mantissa_bits == 10 ? 0x7c00 | payload | (payload == 0) : format.nan;
   code = magnitude > kFloatInfinity ? nan : code;
   const uint32_t sign_if_zero = format.has_negative_zero ? ~0U : 0;
-  return code | (bits >> 31 << format.sign_shift & (code == 0 ? sign_if_zero : ~0U));
+  const bool is_zero = (code & ((1U << format.sign_shift) - 1)) == 0;
+  // The sign is flipped and not set, since fp4 turns a NaN into the zero of the other sign.
+  return code ^ (bits >> 31 << format.sign_shift & (is_zero ? sign_if_zero : ~0U));
 }
 
 void widen_float8(char* dst, const char* src, const Box& box, const void* parameters) {

@@ -255,7 +255,7 @@ enum class CellType {
   kBFloat16,
   kFloat32,
   kFloat64,
-  kFloat8,      ///< Any with a sign; its kernels take a SmallFloat.
+  kFloat8,      ///< Any signed float in one byte; its kernels take a SmallFloat.
   kComplex128,  ///< Only to and from kFloat64.
   /// A float32 on its way between float16 and float64: NaNs stay signalling, and it rounds to odd.
   kFloat32InTransit,
@@ -266,7 +266,8 @@ struct SmallFloat {
   std::uint32_t mantissa_bits;
   std::uint32_t bias;
   std::uint32_t sign_shift;
-  std::uint32_t max_finite;  ///< The next code is what overflow gives.
+  std::uint32_t max_finite;
+  std::uint32_t overflow;  ///< The next code, or `max_finite` itself in a format that saturates.
   std::uint32_t nan;
   bool has_infinity;
   bool has_negative_zero;

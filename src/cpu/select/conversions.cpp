@@ -9,13 +9,14 @@
 namespace restride::cpu {
 namespace {
 
-bool is_float8(DType::Kind kind) {
-  return kind >= DType::kFloat8E4M3Fn && kind <= DType::kFloat8E4M3B11Fnuz &&
+/// The signed floats that lie in the low bits of one byte.
+bool is_byte_float(DType::Kind kind) {
+  return kind >= DType::kFloat8E4M3Fn && kind <= DType::kFloat4Pair &&
          kind != DType::kFloat8E8M0Fnu;
 }
 
 bool is_small_float(DType::Kind kind) {
-  return kind == DType::kFloat16 || kind == DType::kBFloat16 || is_float8(kind);
+  return kind == DType::kFloat16 || kind == DType::kBFloat16 || is_byte_float(kind);
 }
 
 SmallFloat small_float_of(DType::Kind kind) {
@@ -23,8 +24,9 @@ SmallFloat small_float_of(DType::Kind kind) {
   constexpr std::uint64_t kPositiveNan = 0x7ff8000000000000;
   return {static_cast<std::uint32_t>(format.mantissa_bits),
           static_cast<std::uint32_t>(format.bias),
-          7,
+          static_cast<std::uint32_t>(format.exponent_bits + format.mantissa_bits),
           format.max_finite(),
+          format.max_finite() + (format.specials == Minifloat::kFinite ? 0 : 1),
           encode(format, kPositiveNan),
           format.specials == Minifloat::kIeee,
           format.specials != Minifloat::kFnuz};
@@ -141,8 +143,8 @@ class CellKernelList {
       add_cast(DType::kFloat32, to);
     } else if (const Kernel direct = cast(cell_type_of(from), cell_type_of(to))) {
       CellKernel& added = push(direct, from, to);
-      if (is_float8(from) || is_float8(to)) {
-        added.parameters.format = small_float_of(is_float8(from) ? from : to);
+      if (is_byte_float(from) || is_byte_float(to)) {
+        added.parameters.format = small_float_of(is_byte_float(from) ? from : to);
       }
     } else {
       const DType::Kind between =
