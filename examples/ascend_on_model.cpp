@@ -30,17 +30,18 @@ void launch(const rs::ascend::Launch& request) {
 
 int main() try {
   const rs::Device npu = {rs::Device::kAscendA2};
-  const rs::Layout layout(rs::DType::kFloat32, {2, 4});
-  const rs::Value x(layout);
-  const rs::Value y =
-      rs::concat({rs::neg(rs::slice(x, {{2, 4}}, {1})), rs::slice(x, {{0, 2}}, {1})}, 1);
-  const rs::Plan plan({x}, {y}, {.device = npu});
-
   auto* input = device_alloc<float>(8);
   auto* output = device_alloc<float>(8);
+  const rs::View input_view = rs::view(input, {2, 4}, npu);
+
+  const rs::Value x(input_view.layout);
+  const rs::Value y =
+      rs::concat({rs::neg(rs::slice(x, {{2, 4}}, 1)), rs::slice(x, {{0, 2}}, 1)}, 1);
+  const rs::Plan plan({x}, {y}, {.device = npu});
+
   auto* workspace = device_alloc<std::uint8_t>(plan.workspace_bytes());
   std::iota(input, input + 8, 1.0F);
-  rs::ascend::run(plan, {{input, layout, npu}}, {{output, layout, npu}},
+  rs::ascend::run(plan, {input_view}, {rs::view(output, {2, 4}, npu)},
                   {workspace, plan.workspace_bytes()}, launch);
 
   for (int i = 0; i < 8; ++i) std::printf("%g ", output[i]);

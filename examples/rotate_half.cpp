@@ -5,14 +5,15 @@
 
 int main() {
   namespace rs = restride;
-  const rs::Layout layout(rs::DType::kFloat32, {2, 4});
-  const rs::Value x(layout);
+  const float q[2][4] = {{1, 2, 3, 4}, {5, 6, 7, 8}};
+  float y[8];
+  const rs::View input = rs::view(q);
+
+  const rs::Value x(input.layout);
   const auto halves = rs::split(x, 2, -1);
   const rs::Plan plan({x}, {rs::concat({rs::neg(halves[1]), halves[0]}, -1)});
 
-  const float q[8] = {1, 2, 3, 4, 5, 6, 7, 8};
-  float y[8];
-  plan.run({{q, layout}}, {{y, layout}});
+  plan.run({input}, {rs::view(y, {2, 4})});
   for (const float cell : y) std::printf("%g ", cell);  // -3 -4 1 2 -7 -8 5 6
   std::printf("\n");
 }

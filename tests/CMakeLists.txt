@@ -7,6 +7,7 @@ add_executable(restride_tests
   api/cast_test.cpp
   api/derivative_test.cpp
   api/error_test.cpp
+  api/float4_test.cpp
   api/operator_test.cpp
   api/overlap_test.cpp
   api/plan_test.cpp
@@ -45,11 +46,7 @@ add_suites(kernels_portable "Kernel*" RESTRIDE_TEST_SEED=2000000 RESTRIDE_ISA=po
 add_suites(kernels_portable_streaming "Kernel*"
   RESTRIDE_TEST_SEED=3000000 RESTRIDE_ISA=portable RESTRIDE_STREAM_BYTES=0)
 
-add_executable(rotate_half ${PROJECT_SOURCE_DIR}/examples/rotate_half.cpp)
-target_link_libraries(rotate_half PRIVATE restride::restride restride_warnings)
-add_test(NAME example COMMAND rotate_half)
-set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^-3 -4 1 2 -7 -8 5 6 \n$")
-
+include(examples.cmake)
 include(docs.cmake)
 add_subdirectory(cuda)
 if(restride_cuda_enabled)
