@@ -21,7 +21,7 @@ setup: build-cpp build .venv/test-ready
 
 # PyTorch and the linters are large, and the demo needs neither.
 .venv/test-ready: .venv/ready
-	scripts/need-packages libgtest-dev libbenchmark-dev
+	scripts/need-packages libgtest-dev libbenchmark-dev libeigen3-dev pkgconf
 	$(call install,test lint)
 	touch $@
 

@@ -1,4 +1,4 @@
-# Installs the library and what find_package(restride) needs.
+# Installs the library and what find_package(restride) and pkg-config need.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -10,3 +10,8 @@ install(FILES ${PROJECT_SOURCE_DIR}/src/ascend/kernel.cpp
 install(EXPORT restride NAMESPACE restride:: FILE restride-config.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(restride-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/restride-config-version.cmake DESTINATION ${package_dir})
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
+  BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig OUTPUT_VARIABLE includedir_from_pkgconfig)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/restride.pc.in restride.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/restride.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

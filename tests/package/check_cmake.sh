@@ -1,7 +1,7 @@
 #!/bin/bash
 # usage: check_cmake.sh BUILD_DIR
-# Installs the library, builds and runs a project outside the checkout against it, and checks what
-# the library exports.
+# Installs the library, builds and runs programs outside the checkout against it with CMake and with
+# pkg-config, and checks what the library exports.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/../..")
 scratch=$(mktemp -d)
@@ -16,6 +16,17 @@ cmake --build "$scratch/build"
 nm --dynamic --defined-only --demangle --just-symbols "$scratch"/prefix/lib*/librestride.so |
   sed -E 's/(\[abi:\w+\])?\(.*//' | LC_ALL=C sort -u | diff "$root/tests/package/exports.txt" -
 echo "The CMake package works, and exports only the public API."
+
+# The tree is moved first, so that a path fixed at install time would fail.
+mv "$scratch/prefix" "$scratch/moved"
+PKG_CONFIG_LIBDIR=$(dirname "$(find "$scratch/moved" -name restride.pc)")
+export PKG_CONFIG_LIBDIR
+read -ra flags < <(pkg-config --cflags --libs restride)
+"${CXX:-g++}" "$scratch/rotate_half.cpp" "${flags[@]}" -o "$scratch/by_pkg_config"
+LD_LIBRARY_PATH=$(pkg-config --variable=libdir restride) "$scratch/by_pkg_config" |
+  diff - <(echo "-3 -4 1 2 -7 -8 5 6 ")
+unset PKG_CONFIG_LIBDIR
+echo "The pkg-config file works, also in a tree that was moved."
 
 # A C++ project with no build type fetches the source.
 cmake -S "$scratch" -B "$scratch/fetched" -G Ninja -DRESTRIDE_SOURCE="$root" \
