@@ -86,7 +86,7 @@ format: .venv/test-ready
 
 SLOW_CHECKS := test-slow test-asan test-asan-python test-tsan test-aarch64 test-clang test-cmake-package test-pip
 SLOW_CHECKS += ascend-check
-.PHONY: test-all $(SLOW_CHECKS) fuzz fuzz-chains bench-cpp
+.PHONY: test-all $(SLOW_CHECKS) fuzz fuzz-chains fuzz-programs bench-cpp
 
 # $(call configure,name,options): makes the build tree build/name, with tests and without Python.
 configure = $(BIN)/cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DRESTRIDE_TESTS=ON $(2)
@@ -213,6 +213,10 @@ fuzz: .venv/test-ready
 # A million chains, or ARGS="--first-seed 5000 --count 100".
 fuzz-chains: build .venv/test-ready
 	$(BIN)/python tests/python/fuzz_chains.py $(ARGS)
+
+# 200,000 programs, or ARGS="--library numpy --count 100".
+fuzz-programs: build .venv/test-ready
+	$(BIN)/python tests/python/fuzz_programs.py $(ARGS)
 
 bench-cpp: $(BUILD)/tests-ready
 	$(BIN)/cmake --build $(BUILD) --target overheads

@@ -105,8 +105,4 @@ def _one_by_one(gradient: _core.Gradient, of_results: list[Any], saved: Tensors)
 
 
 def record(gradient: _core.Gradient, outputs: Tensors, saved: Tensors, *inputs: Any) -> None:
-    if private.are_transforms_active():  # A transform inside a fused function needs a lazy tensor.
-        with private.without_transforms():
-            Restride.apply(gradient, outputs, saved, *inputs)
-    else:
-        Restride.apply(gradient, outputs, saved, *inputs)
+    Restride.apply(gradient, outputs, saved, *inputs)

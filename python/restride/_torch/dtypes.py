@@ -18,6 +18,12 @@ def kind_of(dtype: torch.dtype) -> str:
     return "b" if dtype == torch.bool else "i" if dtype.is_signed else "u"
 
 
+def casts_alike(source: torch.dtype, target: torch.dtype) -> bool:
+    """Whether restride's cast gives PyTorch's values. The reference lists the two departures."""
+    saturates = kind_of(source) in "fc" and kind_of(target) in "iu"
+    return not saturates and (source.to_real(), target) != (torch.float64, torch.float16)
+
+
 def _holds_all_of(target: torch.dtype, source: torch.dtype) -> bool:
     """NumPy's "safe" rule, which also reaches the floats that NumPy lacks."""
     names = [str(dtype).removeprefix("torch.") for dtype in (source, target)]
@@ -53,8 +59,7 @@ class TorchDtypes(Dtypes):
             return x
         if not _core.has_cast(x.dtype, dtype):
             raise TypeError(f"{op}: there is no cast from {x.dtype} to {dtype}")
-        saturates = kind_of(x.dtype) in "fc" and kind_of(dtype) in "iu"
-        if saturates or (x.dtype.to_real(), dtype) == (torch.float64, torch.float16):
+        if not casts_alike(x.dtype, dtype):
             _core.mark_departure(x)
         if x.dtype.is_complex and kind_of(dtype) not in "cb":
             message = f"{op}: casting {x.dtype} to {dtype} discards the imaginary part"

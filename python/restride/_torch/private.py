@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._functorch import pyfunctorch
 from torch.autograd import forward_ad
 
 _C: Any = torch._C
@@ -40,7 +41,7 @@ has_function_mode = (
 without_subclasses = _C.DisableTorchFunctionSubclass
 is_jit_tracing = _C._is_tracing
 are_transforms_active = _C._are_functorch_transforms_active
-without_transforms = _C._DisableFuncTorch
+without_transforms: Any = pyfunctorch.temporarily_clear_interpreter_stack
 count_dispatch_modes = _C._len_torch_dispatch_stack
 has_pre_dispatch_mode = functools.partial(
     _C._dispatch_tls_is_dispatch_key_included, _C.DispatchKey.PreDispatch
@@ -48,6 +49,7 @@ has_pre_dispatch_mode = functools.partial(
 is_forward_grad_enabled = _C._is_fwd_grad_enabled
 has_storage = _C._has_storage
 is_zero_tensor = torch.Tensor._is_zerotensor
+is_view = torch.Tensor._is_view
 use_count = torch.Tensor._use_count
 make_wrapper = torch.Tensor._make_wrapper_subclass
 # What Dynamo turns F.pad into.

@@ -15,20 +15,24 @@ from . import private
 from .autograd import record
 from .dtypes import TensorPlaceholder
 from .private import (
+    are_transforms_active,
     has_function_mode,
     is_forward_grad_enabled,
     storage_use_count,
     without_function_modes,
+    without_transforms,
 )
 
 __all__ = [
     "TensorPlaceholder",
+    "are_transforms_active",
     "forward_ad",
     "has_function_mode",
     "is_forward_grad_enabled",
     "record",
     "storage_use_count",
     "without_function_modes",
+    "without_transforms",
 ]
 
 EXCHANGE_TABLE = torch.Tensor.__dlpack_c_exchange_api__

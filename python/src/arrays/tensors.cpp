@@ -74,6 +74,7 @@ struct Torch {
         is_inference_mode(torch.attr("is_inference_mode_enabled")),
         is_forward_grad_enabled(support.attr("is_forward_grad_enabled")),
         has_function_mode(support.attr("has_function_mode")),
+        are_transforms_active(support.attr("are_transforms_active")),
         tracer_probes(support.attr("TRACER_PROBES")),
         forward_ad(support.attr("forward_ad").attr("__dict__")),
         current_level(checked(PyUnicode_InternFromString("_current_level"))),
@@ -92,7 +93,7 @@ struct Torch {
   nb::object support, tensor, parameter, dtype, empty_strided, empty_strided_cpu, is_grad_enabled;
   nb::object get_dtype, get_requires_grad, is_neg, is_conj, device, memory_format;
   nb::object placeholder, tensor_on, mark_written, is_inference_mode, is_forward_grad_enabled;
-  nb::object has_function_mode, tracer_probes, forward_ad, current_level;
+  nb::object has_function_mode, are_transforms_active, tracer_probes, forward_ad, current_level;
   const dlpack::ExchangeTable* table;
   std::array<nb::object, std::size(kTypes)> dtypes;
   /// Null in a PyTorch that cannot say whether a storage is in use.
@@ -434,6 +435,14 @@ FunctionModePause::FunctionModePause() {
 }
 
 FunctionModePause::~FunctionModePause() { leave(context_); }
+
+TransformPause::TransformPause() {
+  if (!holds(torch->are_transforms_active)) return;
+  context_ = torch_support("without_transforms")();
+  context_.attr("__enter__")();
+}
+
+TransformPause::~TransformPause() { leave(context_); }
 
 AutogradModes::AutogradModes(bool grad_is_enabled, bool is_inference) {
   if (is_inference == is_inference_mode() && grad_is_enabled == is_grad_enabled()) return;

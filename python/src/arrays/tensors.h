@@ -53,6 +53,19 @@ class FunctionModePause {
   nb::object context_;
 };
 
+/// While one lives, a transform such as `vmap` that was started inside a fused function does not
+/// see this thread's calls. It would wrap the tensors that stand for lazy ones.
+class TransformPause {
+ public:
+  TransformPause();
+  TransformPause(const TransformPause&) = delete;
+  TransformPause& operator=(const TransformPause&) = delete;
+  ~TransformPause();
+
+ private:
+  nb::object context_;
+};
+
 /// While one lives, autograd's modes are as they were when some work was recorded.
 class AutogradModes {
  public:

@@ -70,6 +70,9 @@ class Function {
     recorded_.reset();
   }
 
+  /// For tests, whose small arrays would soon be run without a recording.
+  void record_always() { forecast_.never_skip(); }
+
   std::size_t size() const { return memory_.programs.size(); }
 
   static int traverse(PyObject* self, visitproc visit, void* arg) {
@@ -136,6 +139,7 @@ void bind_fused(nb::module_& module) {
       .def("_program", &Function::plan)
       .def("_explain", &Function::explain)
       .def("_clear", &Function::clear)
+      .def("_record_always", &Function::record_always)
       .def("_cache_size", &Function::size);
 }
 

@@ -79,8 +79,9 @@ void EscapeSearch::replace_items(nb::handle container, int depth, References* de
     replace(PyCell_GET(object), [&](nb::handle real) { return PyCell_Set(object, real.ptr()); });
   }
   if (deeper == nullptr || PyType_Check(object) || PyModule_Check(object) ||
-      PyFunction_Check(object) || !PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE) ||
-      is_done()) {
+      PyFunction_Check(object) || is_done() ||
+      (!PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE) &&
+       Py_TYPE(object)->tp_dictoffset == 0)) {
     return;
   }
   const nb::object attributes = nb::steal(PyObject_GenericGetDict(object, nullptr));

@@ -48,12 +48,15 @@ class HeldNodes {
 class ModesOf {
  public:
   explicit ModesOf(const Node& node) {
-    if (node.type->is_tensor() && (node.is_tracked() || node.is_inference != is_inference_mode())) {
+    if (!node.type->is_tensor()) return;
+    transform_pause_.emplace();
+    if (node.is_tracked() || node.is_inference != is_inference_mode()) {
       modes_.emplace(node.is_tracked(), node.is_inference);
     }
   }
 
  private:
+  std::optional<TransformPause> transform_pause_;
   std::optional<AutogradModes> modes_;
 };
 
@@ -167,6 +170,7 @@ nb::object untracked_view(const Node& view) {
     return numpy_view(root.array, type.dtype, type.layout, root.data + view.offset,
                       !view.is_read_only && numpy_library().is_writable(root.array));
   }
+  const TransformPause pause;
   return lazy_tensor_support("view_of")(
       root.array, to_tuple(type.layout.shape), to_tuple(strides_in_cells(type.layout)),
       view.offset / type.layout.dtype.size(), view.cut == Node::Cut::kDetach,
@@ -303,7 +307,11 @@ void expose(Storage& storage, std::string_view purpose) {
   }
   evaluate_readers(recording, addresses, purpose);
   for (const Node* node : sharing) {
-    if (node->storage != nullptr) settle(*node->storage, purpose);
+    if (node->storage == nullptr) continue;
+    References lazies;
+    for (const Lazy& lazy : node->storage->lazies) lazies.push_back(lazy.object);
+    settle(*node->storage, purpose);
+    for (std::size_t i = 0; i < lazies.size(); ++i) mirror_real_tensor(*lazy_of(lazies[i]));
   }
 }
 

@@ -105,7 +105,7 @@ class HandOver {
   /// A write that autograd follows changes the history of every view of its target.
   void expose_if_it_may_change(bool any_tracked) {
     if (is_inside_custom_function_) {
-      for_each_own([](Lazy& lazy) { lazy.may_gain_history = !lazy.node->is_tracked(); });
+      for_each_own([](Lazy& lazy) { lazy.may_gain_history = true; });
     }
     if (effect_ >= Effect::kExposes || is_inside_custom_function_ ||
         (of_tensors_ && any_tracked && is_grad_enabled())) {
@@ -140,8 +140,9 @@ class HandOver {
 
   nb::object array_made_lazy(nb::object array) {
     has_arrays_ = true;
-    // A call that returns an argument must return the same lazy array.
-    for (std::size_t i = 0; i < lazies_.size(); ++i) {
+    // A call that returns an argument must return the same lazy array, unless it is like
+    // `__array__`.
+    for (std::size_t i = 0; i < lazies_.size() && effect_ != Effect::kEscapes; ++i) {
       const Lazy* lazy = lazy_of(lazies_[i]);
       if (lazy == nullptr) continue;
       if (array.is(lazy->is_settled() ? lazy->real : lazy->node->array))
@@ -269,10 +270,14 @@ nb::object hand_over(const Spelling& spelling, const Arguments& arguments, nb::h
     });
     result = real.call(spelling);
   }
+  for (std::size_t i = 0; i < lazies.size() && spelling.effect == Effect::kExposes; ++i) {
+    if (Lazy* lazy = lazy_of(lazies[i]); lazy != nullptr && lazy->is_settled())
+      mirror_real_tensor(*lazy);
+  }
   if (hand_over) return hand_over->finish(std::move(result));
   for (std::size_t i = 0; i < lazies.size(); ++i) {
     const Lazy* lazy = lazy_of(lazies[i]);
-    if (lazy != nullptr && lazy->may_gain_history && result.is(lazy->real))
+    if (lazy != nullptr && result.is(lazy->real) && spelling.effect != Effect::kEscapes)
       return nb::borrow(lazies[i]);
   }
   return result;

@@ -132,12 +132,14 @@ nb::object new_tensor(Recording& recording, const Node& node) {
   nb::object tensor;
   if (node.is_tracked() && !recording.function->is_compiled_chain) {
     recording.ledger.note_edge();
+    const TransformPause pause;
     tensor = lazy_tensor_support("tracked_alias")(node.array);
     adopt(tensor);
     return tensor;
   }
   std::vector<nb::object>& spares = node.type->spare_tensors;
   if (spares.empty()) {
+    const TransformPause pause;
     tensor = lazy_tensor_support("without_memory")(*outline_of(*node.type));
   } else {
     tensor = std::move(spares.back());
@@ -195,6 +197,7 @@ nb::object new_lazy(Storage& storage, Ref<Node> view) {
 
 nb::tuple new_tracked_tensors(const std::shared_ptr<Operation>& operation,
                               Span<PyObject*> operands) {
+  const TransformPause pause;
   nb::list outlines;
   for (const Operation::Result& result : operation->results)
     outlines.append(outline_of(*result.type));
@@ -204,6 +207,14 @@ nb::tuple new_tracked_tensors(const std::shared_ptr<Operation>& operation,
       lazy_tensor_support("tracked_results")(Edge{operation}, outlines, to_tuple(inputs)));
   for (const nb::handle tensor : tensors) adopt(tensor);
   return tensors;
+}
+
+void mirror_real_tensor(Lazy& lazy) {
+  if (Py_TYPE(lazy.object) != tensor_class || !is_tensor(lazy.real)) return;
+  const TransformPause pause;
+  if (lazy_tensor_support("mirror")(as_object(lazy.object), lazy.real).is(Py_True)) {
+    lazy_tensors()[lazy.object].reusable_as = {};
+  }
 }
 
 void become_real_tensor(Lazy& lazy) {

@@ -34,6 +34,10 @@ nb::tuple new_tracked_tensors(const std::shared_ptr<Operation>& operation,
 /// What a lazy array is settled to if its value was never computed. Any use of it raises an error.
 nb::object lost_array();
 
+/// A custom autograd function takes a lazy tensor as it is, so a settled one has to keep up with
+/// the shape and the history of its real tensor. This does nothing to a lazy NumPy array.
+void mirror_real_tensor(Lazy& lazy);
+
 /// Makes a settled lazy tensor a plain one with the same cells, if PyTorch allows it.
 void become_real_tensor(Lazy& lazy);
 

@@ -115,6 +115,7 @@ def _has_plain_cells(x: Any) -> bool:
 def _exposed(x: Any) -> None:
     """The extension calls it before it hands out a buffer."""
     if not _has_plain_cells(x):
+        _ = np.empty(0, x.dtype).data  # NumPy refuses most of these dtypes too.
         raise BufferError(f"a lazy array of {x.dtype} has no buffer; call np.asarray on it first")
     _expose(x)
 

@@ -79,6 +79,8 @@ def assign(target: Placeholder, value: Any) -> Placeholder:
     cells = as_operand(target, value, target.dtype)
     if (target.ndim == 0 and cells.ndim > 0) or (cells.is_scalar and cells.dtype != target.dtype):
         raise NotImplementedError("NumPy converts such a value as it does a Python object")
+    if cells.dtype.kind not in "biu" and target.dtype.kind in "iu":
+        raise NotImplementedError("NumPy's cast to integers does not saturate")
     if isinstance(value, (list, tuple)) and cells.ndim > target.ndim:
         raise NotImplementedError("the list is deeper than the target")
     return _core.write(target, stretched(target.dtypes.cast("assign", cells, target.dtype), target))

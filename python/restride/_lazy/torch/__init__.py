@@ -46,6 +46,11 @@ FUNCTIONS = {
 }
 _GET_ITEM = Meaning(moves.get_item, (0, 1), released=True)
 
+_REFLECTED = {
+    f"__r{name}__"
+    for name in "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
+}
+
 # These are about the Python object, or are the class's own.
 _KEPT = set(
     """dtype ndim shape __annotations__ __class__ __delattr__ __dict__ __dir__ __doc__
@@ -74,6 +79,12 @@ def _spell_function(function: Any) -> tuple[_core.Spelling, bool]:
 
 
 def _member(name: str) -> Any:
+    if name in _REFLECTED:
+        # Python asks a subclass first, so this is also called for `tensor - lazy`.
+        function = getattr(operator, f"__{name[3:]}")
+        return METHODS.get(name, NO_MEANING).spelled(
+            f"Tensor.{name}", function, Effect.READS, reflected=True
+        )
     if callable(getattr(torch.Tensor, name)):
         return METHODS.get(name, NO_MEANING).spelled(f"Tensor.{name}", name, effect_of(name))
     meaning = moves.PROPERTIES.get(name, NO_MEANING)

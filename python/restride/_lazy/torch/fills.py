@@ -9,6 +9,7 @@ from ... import _core
 from ..._arguments import integers
 from ..._core import Order
 from ..._placeholder import Placeholder
+from ..._torch.dtypes import casts_alike
 from ..._torch.support import device as device_of
 from ..spellings import Meaning, stretched
 
@@ -94,6 +95,8 @@ def assign(target: Placeholder, value: Any) -> Placeholder:
     cells = value if isinstance(value, Placeholder) else as_cell(target, value, target.dtype)
     if not {cells.dtype, target.dtype} <= STANDARD_DTYPES and cells.dtype != target.dtype:
         raise NotImplementedError("the dtypes are unusual")
+    if not casts_alike(cells.dtype, target.dtype):
+        raise NotImplementedError("PyTorch's cast may give other values")
     return _core.write(target, stretched(target.dtypes.cast("copy_", cells, target.dtype), target))
 
 

@@ -38,7 +38,7 @@ class LazyTensor(torch.Tensor):
             if not _core.is_lazy(value):
                 return value
             # Autograd is switched off here, but must record how a pending tensor is made.
-            with torch.overrides.enable_reentrant_dispatch(), private.without_transforms():
+            with torch.overrides.enable_reentrant_dispatch():
                 _expose(value)
             return _core.peek(value)
 
@@ -102,9 +102,6 @@ class _Edge(torch.autograd.Function):
 
 def tracked_results(edge: _core.Edge, outlines: list[Any], operands: Tensors) -> Any:
     kept = operands if edge.saves_operand else ()
-    if private.are_transforms_active():
-        with private.without_transforms():
-            return _Edge.apply(edge, outlines, kept, *operands)
     return _Edge.apply(edge, outlines, kept, *operands)
 
 
@@ -121,12 +118,29 @@ class _Through(torch.autograd.Function):
 
 
 def adopt_history(lazy: LazyTensor, real: torch.Tensor) -> None:
-    """After a custom autograd function has changed a lazy tensor in place."""
+    """After a custom autograd function may have changed a lazy tensor in place."""
     with private.without_subclasses():
-        gained_history = super(LazyTensor, lazy).grad_fn is not None
-    if gained_history:
+        # A view has passed its history on by itself.
+        history = None if private.is_view(lazy) else super(LazyTensor, lazy).grad_fn
+    if history is not None and not hasattr(history, "edge"):
         with torch.enable_grad():
             real.copy_(_Through.apply(lazy, real.detach()))
+
+
+def mirror(lazy: LazyTensor, real: torch.Tensor) -> bool:
+    """Makes a settled lazy tensor a view of its real one, whose history it then follows."""
+    with private.without_subclasses():
+        if (
+            not private.swap_tensor_contents
+            or private.use_count(lazy) > 1
+            or real.layout != torch.strided
+        ):
+            return False
+    try:
+        private.swap_tensor_contents(lazy, tracked_alias(real))
+    except RuntimeError:  # As in `swap_with`.
+        return False
+    return True
 
 
 def under_hooks(hooks: Any, call: Callable[[], Any]) -> Any:
@@ -164,11 +178,11 @@ def swap_with(lazy: torch.Tensor, real: torch.Tensor, is_only_holder: bool) -> t
         if not private.swap_tensor_contents or private.use_count(lazy) > 1:
             return None
     twin = real
-    if not is_only_holder or private.use_count(real) > 1:
-        with torch.enable_grad():
-            twin = real.view_as(real) if real.requires_grad else real.detach()
     try:
+        if not is_only_holder or private.use_count(real) > 1:
+            with torch.enable_grad():
+                twin = real.view_as(real) if real.requires_grad else real.detach()
         private.swap_tensor_contents(lazy, twin)
-    except RuntimeError:  # Something in PyTorch refers to one of them weakly.
+    except RuntimeError:  # Autograd forbids the view, or PyTorch refers to one of the two weakly.
         return None
     return twin
