@@ -184,6 +184,10 @@ inline constexpr std::int64_t kStoreBoundaryBytes = 32;
 inline constexpr double kCrossingStoreCycles = 2;
 inline constexpr double kOddCrossingStoreCycles = 5;
 
+/// From so many rounds, a shuffle or an unzip spends one more to align the stores of all the rest.
+/// Swapping the channels of an image into an output that starts 16 bytes into a line gains a tenth.
+inline constexpr std::int64_t kMinAlignedRounds = 6;
+
 /// A weave takes periods of up to this size, and joins shorter ones into rounds of up to that.
 inline constexpr std::int64_t kMaxWovenPeriodBytes = 4096;
 inline constexpr std::int64_t kMaxWovenRoundBytes = 512;

@@ -209,8 +209,13 @@ class Divider {
     const bool converts =
         std::any_of(parts.begin(), parts.end(), std::mem_fn(&Part::needs_cell_kernels));
     const std::int64_t least = converts ? kConvertedStagedBlockBytes : kStagedBlockBytes;
-    const std::int64_t bytes = std::max(std::ssize(parts) * kStagedMoveBytes, least);
-    return std::min(round_up(bytes, weight_of(parts, depth)), kBlockBytes);
+    const std::int64_t weight = weight_of(parts, depth);
+    // Blocks that went backwards through a row would get no help from the hardware's prefetching.
+    const map::Loop& loop = largest(parts, depth).loops[depth - 1];
+    const std::int64_t reversed =
+        loop.src_step < 0 && loop.count <= kBlockBytes / weight ? loop.count * weight : 0;
+    const std::int64_t bytes = std::max({std::ssize(parts) * kStagedMoveBytes, least, reversed});
+    return std::min(round_up(bytes, weight), kBlockBytes);
   }
 
   const plan::Program& program_;

@@ -127,6 +127,9 @@ struct ShuffleTable {
   Window windows[kMaxVectors][kMaxSlots];
   /// They also supply the constant bytes.
   Masks masks[kMaxVectors];
+  /// Entry i is for a plane that starts i bytes before a multiple of a vector. Rounds that start so
+  /// many periods into it have aligned stores. It is 0 where that cannot be, or does not pay.
+  unsigned char periods_to_alignment[kMaxVectorBytes];
 };
 
 /// A weave also builds rounds from windows, but a round may have any number of vectors, and each of

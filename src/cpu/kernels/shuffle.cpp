@@ -69,7 +69,13 @@ void shuffle(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::i
       write_round(held, (kVectors - 1) * kVectorBytes);
     }
     start_at(0);
-    for (char* to = dst; to < last_round; to += round_step) {
+    char* to = dst;
+    if (const int skipped = table.periods_to_alignment[bytes_to_boundary(dst, kVectorBytes)]) {
+      write_round(dst, last_offset);
+      start_at(skipped);
+      to += skipped * table.period_step;
+    }
+    for (; to < last_round; to += round_step) {
       write_round(to, last_offset);
       for (int slot = 0; slot < kSlots; ++slot) from[slot] += advances[slot];
     }

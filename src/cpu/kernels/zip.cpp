@@ -1,5 +1,6 @@
 #include "cpu/kernels/finish.h"
 #include "cpu/kernels/squares.h"
+#include "cpu/tuning.h"
 
 // Between a few long columns and records of a lane or less. A square in registers moves the bytes
 // to their vectors, and one lookup per vector orders them. A shuffle would take a lookup per
@@ -64,7 +65,12 @@ void unzip(char* dst, const char* src, const Box& box, const void* parameters) {
   const std::int64_t per_square = table.records_per_vector;
   const std::int64_t ahead = box.next_src;
 
-  for (std::int64_t next = 0; next < records.count; next += per_square) {
+  // The second square may move back, so that its stores and all later ones are aligned.
+  const std::int64_t misaligned = -bytes_to_boundary(dst, kVectorBytes) & (kVectorBytes - 1);
+  const bool aligns = records.count >= kMinAlignedRounds * per_square;
+  std::int64_t advanced =
+      per_square - (aligns ? misaligned >> __builtin_ctzll(records.dst_step) : 0);
+  for (std::int64_t next = 0; next < records.count; next += advanced, advanced = per_square) {
     const std::int64_t record = least(next, records.count - per_square);
     const char* const from = src + record * records.src_step;
     Vector vectors[kSide];

@@ -77,6 +77,19 @@ void fill_windows(const Period& period, const ShuffleOutline& outline, int vecto
   }
 }
 
+/// Starting anew at an aligned period writes some cells twice, which must not be converted in
+/// place.
+void fill_alignments(ShuffleTable& table, const Period& period) {
+  const std::int64_t vector_bytes = kernels().vector_bytes;
+  if (table.periods * table.period_step % vector_bytes != 0 || period.may_change_its_source() ||
+      period.loop().count < kMinAlignedRounds * table.periods) {
+    return;
+  }
+  for (std::int64_t periods = std::min(table.periods, vector_bytes); periods-- > 0;) {
+    table.periods_to_alignment[periods * table.period_step & (vector_bytes - 1)] = periods;
+  }
+}
+
 }  // namespace
 
 ShuffleOutline propose_shuffle(const Period& period) {
@@ -121,6 +134,7 @@ Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline) {
     if (period.finish() == Finish::kNone) continue;
     table->masks[vector] = masks_of(period.vector_of_round(outline.periods, vector));
   }
+  fill_alignments(*table, period);
   Shuffle shuffle = {
       kernels().shuffle(outline.vectors, outline.slots, outline.broadcast, period.finish()),
       table,
