@@ -23,9 +23,9 @@ EXPRESSIONS = {
         {a}.reshape({reshaped}) ¦ {a}.ravel() ¦ {a}.flatten('F') ¦ {a}.copy() ¦ np.copy({a})
         np.concatenate([{a}, {c}], {axis}) ¦ np.stack([{a}, {c}, {a}], {axis}) ¦ {a}.squeeze()
         np.pad({a}, {width}) ¦ np.pad({a}, 1, 'wrap') ¦ np.pad({a}, ({width}, 1), 'edge')
-        np.pad({a}, 1, 'reflect') ¦ np.pad({a}, (1, {width}), constant_values=3)
-        np.tile({a}, 2) ¦ np.repeat({a}, 2, {axis}) ¦ np.broadcast_to({a}, (2, *{a}.shape))
-        {a}.astype('{dtype}') ¦ {a}.astype('{dtype}', copy=False) ¦ np.moveaxis({a}, {axis}, 0)
+        np.pad({a}, 1, 'reflect') ¦ np.pad({a}, (1, {width}), constant_values=3) ¦ np.tile({a}, 2)
+        np.repeat({a}, 2, {axis}) ¦ np.broadcast_to({a}, (2, *{a}.shape)) ¦ {a}.astype('{dtype}')
+        {a}.astype('{dtype}', copy=False) ¦ np.moveaxis({a}, {axis}, 0)
         np.array_split({a}, 2, {axis})[{width} % 2] ¦ np.hstack([{c}, {a}]) ¦ np.expand_dims({a}, 0)
         np.asarray({a}) ¦ np.ascontiguousarray({a}) ¦ np.asfortranarray({a}) ¦ np.array({a})
         rs.flip({a}, {axis}) ¦ rs.concat([{a}, {c}], {axis}) ¦ rs.pad({a}, 1, 'symmetric')
@@ -60,11 +60,13 @@ EXPRESSIONS = {
     """),
     "hand-overs": templates("""
         {a}.sum({axis}) ¦ {a}.sum() ¦ np.mean({a}, {axis}, keepdims=True) ¦ np.cumsum({a}, {axis})
-        {a}[:9] @ {a}[:9].T ¦ np.sort({a}, {axis}) ¦ {a}[{a} > 1] ¦ {a}.diagonal() ¦ {a}.view() ¦
-    {a}.real np.array({a}.tolist()) ¦ np.einsum('...->...', {a}) ¦ {a}.flat[:] ¦ {a}.ravel('K')
-    np.lib.stride_tricks.as_strided({a}) ¦ np.asarray(memoryview({a})) ¦ np.tril({a}[:9]) {a} +
-    rng.random({a}.shape) ¦ np.roll({a}, rng.integers(5)) ¦ {g}[...] ¦ items[0] self.kept ¦
-    table['a'] ¦ identity({a}) ¦ np.apply_along_axis(np.flip, {axis}, {a}) """),
+        {a}[:9] @ {a}[:9].T ¦ np.sort({a}, {axis}) ¦ {a}[{a} > 1] ¦ {a}.diagonal() ¦ {a}.view()
+        {a}.real ¦ np.array({a}.tolist()) ¦ np.einsum('...->...', {a}) ¦ {a}.flat[:]
+        {a}.ravel('K') ¦ np.lib.stride_tricks.as_strided({a}) ¦ np.asarray(memoryview({a}))
+        np.tril({a}[:9]) ¦ {a} + rng.random({a}.shape) ¦ np.roll({a}, rng.integers(5)) ¦ {g}[...]
+        items[0] ¦ self.kept ¦ table['a'] ¦ identity({a})
+        np.apply_along_axis(np.flip, {axis}, {a})
+    """),
 }
 
 STATEMENTS = {

@@ -3,6 +3,8 @@
 import ml_dtypes
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.checkpoint import checkpoint
 
 from . import on_arrays
 from .writer import templates
@@ -45,22 +47,26 @@ EXPRESSIONS = {
         torch.maximum({a}, {b}) + 0 ¦ {a}.minimum({b}) + 0 ¦ {a}.clamp({s}, {t}) + 0
         {a}.clamp(max={b}) + 0 ¦ F.relu({a}) + 0 ¦ {a}.clamp_min({s}) + 0 ¦ {a} ** 2 ¦ {a}.square()
         {a}.masked_fill({b} > 1, {s}) ¦ {a} << {width} ¦ {a} >> {b} ¦ {a} << {b} ¦ {a}.sqrt()
-        torch.logical_and({a}, {b}) ¦ {a}.logical_not() ¦ {a}.logical_xor({b}) ¦
-    {a}.diff(dim={axis}) sum([{a}, {b}, {c}]) ¦ {a}.add({b}, alpha={k}) ¦ torch.div({a}, {s}) ¦
-    {a}.reciprocal() {a}[{at}1:] - {c}[{at}:-1] ¦ {a}[{at}2:] + {a}[{at}:-2] - 2 * {a}[{at}1:-1]
-    torch.eq({a}, {b}) ¦ {w} {comparison} {a}.flip({axis}) ¦ torch.lt({b}, {a}) {a} {op} {b}.sum() ¦
-    {b}.flatten()[0] {op} {a} ¦ {a}.mul({b}).sub({s}) """),
+        torch.logical_and({a}, {b}) ¦ {a}.logical_not() ¦ {a}.logical_xor({b})
+        {a}.diff(dim={axis}) ¦ sum([{a}, {b}, {c}]) ¦ {a}.add({b}, alpha={k}) ¦ torch.div({a}, {s})
+        {a}.reciprocal() ¦ {a}[{at}1:] - {c}[{at}:-1]
+        {a}[{at}2:] + {a}[{at}:-2] - 2 * {a}[{at}1:-1] ¦ torch.eq({a}, {b})
+        {w} {comparison} {a}.flip({axis}) ¦ torch.lt({b}, {a}) ¦ {a} {op} {b}.sum()
+        {b}.flatten()[0] {op} {a} ¦ {a}.mul({b}).sub({s})
+    """),
     "hand-overs": templates("""
         {a}.sum({axis}) ¦ {a}.sum() ¦ {a}.mean({axis}, keepdim=True) ¦ {a}.cumsum({axis})
-        {a}.mT[..., :9, :] @ {a} ¦ {a}.sort({axis}).values ¦ {a}[{a} > 1] ¦ {a}.diagonal() ¦
-    {a}.data {a}.exp() ¦ {a} // {s} ¦ torch.tensor({a}.tolist()) ¦ torch.from_numpy({a}.numpy()) {a}
-    + torch.rand({a}.shape) ¦ F.dropout({a}) ¦ {g}[...] ¦ items[0] ¦ self.kept table['a'] ¦
-    torch.as_tensor({a}) ¦ torch.einsum('...->...', {a}) ¦ {a}.softmax({axis}) """),
+        {a}.mT[..., :9, :] @ {a} ¦ {a}.sort({axis}).values ¦ {a}[{a} > 1] ¦ {a}.diagonal()
+        {a}.data ¦ {a}.exp() ¦ {a} // {s} ¦ torch.tensor({a}.tolist())
+        torch.from_numpy({a}.numpy()) ¦ {a} + torch.rand({a}.shape) ¦ F.dropout({a}) ¦ {g}[...]
+        items[0] ¦ self.kept ¦ table['a'] ¦ torch.as_tensor({a}) ¦ torch.einsum('...->...', {a})
+        {a}.softmax({axis})
+    """),
     "autograd": templates("""
         Triple.apply({a}) ¦ Same.apply({a}) ¦ Product.apply({a}, {c})
         checkpoint(shifted_product, {a}, {c}, use_reentrant=False)
-        checkpoint(shifted_product, {a}, {c}, use_reentrant=True)
-        torch.vmap(torch.neg)({a}) ¦ torch.func.grad(lambda t: (t * {c}).sum())({a})
+        checkpoint(shifted_product, {a}, {c}, use_reentrant=True) ¦ torch.vmap(torch.neg)({a})
+        torch.func.grad(lambda t: (t * {c}).sum())({a})
     """),
 }
 
@@ -82,8 +88,8 @@ STATEMENTS = {
     """),
     "escapes": templates("""
         self.kept = {e} ¦ items.append({e}) ¦ items[0] = {e} ¦ table['a'] = {e} ¦ log.append({e})
-        table['b'] = [{a}, ({e},)] ¦ {w}.detach().numpy()[...] = 3 ¦ hidden.append({e})
-        {v} = None ¦ self.count += 1 ¦ items[1][0] += 1 ¦ {w}.requires_grad_()
+        table['b'] = [{a}, ({e},)] ¦ {w}.detach().numpy()[...] = 3 ¦ hidden.append({e}) ¦ {v} = None
+        self.count += 1 ¦ items[1][0] += 1 ¦ {w}.requires_grad_()
         {w}.register_hook(lambda gradient: gradient * 2) ¦ {a}.sum().backward(retain_graph=True)
     """),
     "questions": templates("""
@@ -200,9 +206,9 @@ class Setting(on_arrays.Setting):
                 # Only what is no leaf may be written to.
                 scope[name] = leaf.clone() if (self.seed >> i) % 2 else leaf
         torch.default_generator.manual_seed(call)
-        names = "F Product Same Triple TripleInPlace checkpoint shifted_product torch".split()
-        helpers = {"default_dtype": DefaultDtype, "pad_sequence": torch.nn.utils.rnn.pad_sequence}
-        return scope | helpers | {name: globals()[name] for name in names}
+        helpers = [Product, Same, Triple, TripleInPlace, checkpoint, shifted_product, pad_sequence]
+        scope |= {"torch": torch, "F": torch.nn.functional, "default_dtype": DefaultDtype}
+        return scope | {helper.__name__: helper for helper in helpers}
 
 
 def as_numpy(x):
