@@ -44,4 +44,7 @@ class Span {
   std::size_t size_ = 0;
 };
 
+template <class T>
+Span(const T*, std::size_t) -> Span<T>;
+
 }  // namespace restride

@@ -105,6 +105,8 @@ TEST(PadWidths, TakesNumPysFormsAndListsOfPadWidth) {
   EXPECT_EQ(listed_widths({widths.data(), 1}), (Ints{1, 2}));
 }
 
+static_assert(std::is_same_v<decltype(Span(&kOne, 1)), Span<std::size_t>>);
+
 template <class Number>
 concept MakesRanges = requires(const Value& x, Number stop) { slice(x, {0, stop}); };
 static_assert(!MakesRanges<std::size_t>, "the 0 would be a null pointer");

@@ -1,5 +1,6 @@
 // The casts of fp4 that lies two values to a byte.
 
+#include "support/float4.h"
 #include "helpers.h"
 #include "support/random_tensor.h"
 #include "support/reference.h"
@@ -50,23 +51,8 @@ TEST(KernelFloat4, EveryBFloat16AndItsNeighboursAreRounded) {
 
 TEST(KernelFloat4, CastsTakeAnyLayouts) {
   for (const std::uint64_t seed : seeds(400)) {
-    Random random(seed);
-    const DType narrow = seed % 2 == 0 ? kFloat4Pair : kFloat4Packed;
-    const DType wide = seed / 2 % 2 == 0 ? kFloat32 : kBFloat16;
-    const bool packs = seed / 4 % 2 == 0;
-    const std::int64_t cells = random.between(1, seed % 25 == 0 ? 200'000 : 300);
-    Tensor x = random_tensor(random, narrow, random_shape(random, random.between(1, 4), cells));
-    if (packs) x = reference::astype(x, wide);
-    const Tensor expected = reference::astype(x, packs ? narrow : wide);
-
-    const Layout from = random_layout(random, x.dtype, x.shape, {.overlapping = false});
-    const Layout to = random_layout(random, expected.dtype, expected.shape, {.overlapping = false});
-    const Value input(from);
-    Case test_case;
-    test_case.inputs = {{input, from, {}, x}};
-    test_case.outputs = {{astype(input, to.dtype), to, {}, expected}};
-    ASSERT_EQ(check(test_case, runner_of(make_plan(test_case))), "")
-        << "seed " << seed << ": " << to_string(from) << " to " << to_string(to);
+    const Case test_case = random_float4_cast(seed);
+    ASSERT_EQ(check(test_case, runner_of(make_plan(test_case))), "") << test_case.description;
   }
 }
 

@@ -236,6 +236,10 @@ TEST_P(Ascend, WhatTheChipLacksIsRefusedWhenPlanning) {
             is_a2() ? "type plan: neg of int64 is not supported on Ascend A2" : "no error");
   EXPECT_EQ(refusal({DType::kFloat32, {4}}, [](Values x) { return astype(x[0], DType::kInt32); }),
             "type plan: the cast from float32 to int32 is not supported on " + chip());
+  const Chain packed = [](Values x) { return astype(x[0], DType::kFloat4Pair); };
+  const Chain unpacked = [](Values x) { return astype(x[0], DType::kFloat32); };
+  EXPECT_TRUE(refusal({DType::kFloat32, {4}}, packed).starts_with("type plan: the cast from"));
+  EXPECT_NE(refusal({DType::kFloat4Pair, {4}}, unpacked).find(chip()), std::string::npos);
   const std::string odd =
       refusal({DType::kFloat4Packed, {8}}, [](Values x) { return slice(x[0], {{0, 3}}); });
   EXPECT_NE(odd.find(chip() + " writes whole bytes"), std::string::npos) << odd;

@@ -1,6 +1,7 @@
 #include "cuda/cases.h"
 #include "cuda/emulator.h"
 #include "helpers.h"
+#include "support/float4.h"
 #include "support/random_case.h"
 
 namespace restride::test {
@@ -59,6 +60,14 @@ TEST(Random, SingleOperators) { check_cases(400, {.max_operators = 1, .max_bytes
 TEST(Random, Chains) { check_cases(400, {.max_bytes = kLargeBytes}); }
 
 TEST(Random, DenseTensors) { check_cases(100, dense_options()); }
+
+TEST(Random, CastsOfPackedFloat4) {
+  for (const std::uint64_t seed : seeds(24)) {
+    const Case test_case = random_float4_cast(seed);
+    check_both_orders(test_case, make_plan(test_case), seed);
+    if (HasFailure()) return;
+  }
+}
 
 TEST(Random, PackedFloat4) {
   check_cases(100, {.dtypes = {DType::kFloat4Packed}, .max_operators = 3, .large_percent = 0});

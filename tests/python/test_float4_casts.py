@@ -85,14 +85,16 @@ def test_to_inside_fuse_fails_as_in_pytorch(source, target):
 def test_only_astype_changes_the_shape():
     x = torch.ones(4)
     out = torch.full((2,), 0x55, dtype=torch.uint8).view(PAIRS)
-    with refuses(TypeError, "copy", "no cast"):
+    with refuses(ValueError, "copy", "shape (2,)"):
         rs.copy(x, out=out)
+    with refuses(TypeError, "copy", "no cast"):
+        rs.copy(x[:2], out=out)
     with refuses(TypeError, "concat", "no cast"):
         rs.concat([x], out=out)
     with refuses(TypeError, "concat", "no cast"):
         rs.concat([out], dtype=torch.float32)
     with refuses(TypeError, "astype", "no cast"):
-        rs.astype(x, torch.bfloat16, out=out)
+        rs.astype(x[:2], torch.bfloat16, out=out)
     with refuses(ValueError, "astype", "(3,)", "even"):
         rs.astype(x[:3], PAIRS, out=out)
     with refuses(ValueError, "astype", "shape ()", "last axis"):

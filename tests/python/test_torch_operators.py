@@ -96,7 +96,7 @@ def test_packed_fp4():
         with refuses(ValueError, op, "float4_e2m1fn_x2", "last axis"):
             call()
     with refuses(TypeError, "astype", "no cast"):
-        rs.astype(x, torch.float32)
+        rs.astype(x, torch.float16)
 
 
 def test_promotion_is_pytorchs():

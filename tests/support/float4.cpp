@@ -3,6 +3,10 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <string>
+
+#include "support/random_tensor.h"
+#include "support/reference.h"
 
 namespace restride::test {
 namespace {
@@ -56,6 +60,27 @@ Tensor cast_float4(const Tensor& x, DType dtype) {
     std::memcpy(values.cell(i), &bits, dtype.size());
   }
   return values;
+}
+
+Case random_float4_cast(std::uint64_t seed) {
+  Random random(seed);
+  const DType narrow = seed % 2 == 0 ? kFloat4Pair : kFloat4Packed;
+  const DType wide = seed / 2 % 2 == 0 ? kFloat32 : kBFloat16;
+  const bool packs = seed / 4 % 2 == 0;
+  const std::int64_t cells = random.between(1, seed % 25 == 0 ? 200'000 : 300);
+  Tensor x = random_tensor(random, narrow, random_shape(random, random.between(1, 4), cells));
+  if (packs) x = reference::astype(x, wide);
+  const Tensor expected = reference::astype(x, packs ? narrow : wide);
+
+  const Layout from = random_layout(random, x.dtype, x.shape, {.overlapping = false});
+  const Layout to = random_layout(random, expected.dtype, expected.shape, {.overlapping = false});
+  const Value input(from);
+  Case test_case;
+  test_case.inputs = {{input, from, {}, x}};
+  test_case.outputs = {{astype(input, to.dtype), to, {}, expected}};
+  test_case.description =
+      "seed " + std::to_string(seed) + ": " + to_string(from) + " to " + to_string(to);
+  return test_case;
 }
 
 }  // namespace restride::test
