@@ -171,7 +171,7 @@ test-versions: .venv/ready
 
 # Measurements. ARGS=--help lists what ARGS may hold.
 
-.PHONY: bench sweep bench-torch bench-threads bench-halo
+.PHONY: bench sweep bench-programs bench-torch bench-threads bench-halo
 
 .venv/bench-ready: .venv/ready
 	$(call install,bench)
@@ -180,6 +180,9 @@ test-versions: .venv/ready
 bench sweep: build .venv/bench-ready
 	$(BIN)/cmake --build $(BUILD) --target benchmark_native
 	$(BIN)/python -m benchmarks $@ $(ARGS)
+
+bench-programs: build .venv/bench-ready
+	$(BIN)/python -m benchmarks.programs $(ARGS)
 
 bench-torch: build .venv/bench-ready
 	$(BIN)/python -m benchmarks.pytorch $(ARGS)

@@ -1,7 +1,7 @@
 # Compiles the CPU kernels once for each ISA of the target processor, each into its own namespace.
 # Lists the object libraries in kernel_targets.
 set(kernel_sources convert.cpp fill.cpp rows.cpp shuffle.cpp sum.cpp table.cpp transpose.cpp zip.cpp)
-list(APPEND kernel_sources weave.cpp)
+list(APPEND kernel_sources machine.cpp weave.cpp)
 list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/src/cpu/kernels/)
 
 function(add_kernels isa)
@@ -13,6 +13,8 @@ function(add_kernels isa)
   # Without the first flag, GCC will not vectorise a choice between floats. The second keeps it
   # from turning a row's moves back into a call of memcpy.
   target_compile_options(${target} PRIVATE -fno-trapping-math -fno-builtin ${ARGN})
+  # A product must be rounded before it is added, as NumPy's is, and a square root sets no errno.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno)
   # Clang warns of the two conversions whose cells are vectors already.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
   target_link_libraries(${target} PRIVATE restride_warnings)

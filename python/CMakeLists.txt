@@ -9,6 +9,7 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   src/arrays/numpy_arrays.cpp
   src/arrays/storage_pool.cpp
   src/arrays/tensors.cpp
+  src/arrays/ufuncs.cpp
   src/calls/forecast.cpp
   src/calls/fused.cpp
   src/calls/fused_call.cpp
@@ -32,6 +33,7 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   src/record/subgraph.cpp
   src/record/temporaries.cpp
   src/record/write.cpp
+  src/trace/arithmetic.cpp
   src/trace/gradient.cpp
   src/trace/memory_order.cpp
   src/trace/placement.cpp

@@ -18,6 +18,7 @@ CPU_SCHEDULE = (
     "cpu/conversion.h",
     "cpu/kernel_set.h",
     "cpu/kernels/kernels.h",
+    "cpu/kernels/machine.h",
     "cpu/schedule.h",
     "cpu/sum_schedule.h",
     "cpu/tuning.h",

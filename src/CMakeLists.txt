@@ -20,6 +20,7 @@ add_library(restride_objects OBJECT
   core/constant.cpp
   core/dtype.cpp
   core/fail.cpp
+  core/instruction.cpp
   core/layout.cpp
   core/release.cpp
   cpu/backend.cpp
@@ -31,6 +32,10 @@ add_library(restride_objects OBJECT
   cpu/blocking/sums.cpp
   cpu/blocking/tiles.cpp
   cpu/blocking/traffic.cpp
+  cpu/formula/compile.cpp
+  cpu/formula/regions.cpp
+  cpu/formula/run.cpp
+  cpu/formula/schedule.cpp
   cpu/kernel_set.cpp
   cpu/pass_copies.cpp
   cpu/run/groups.cpp
@@ -59,16 +64,20 @@ add_library(restride_objects OBJECT
   grad/link.cpp
   grad/sum.cpp
   grad/tangent.cpp
+  graph/inlining.cpp
   graph/node.cpp
   graph/order.cpp
   graph/resolve.cpp
   graph/rewrites.cpp
+  map/boxes.cpp
   map/cut.cpp
+  map/formula.cpp
   map/interval_index.cpp
   map/loops.cpp
   map/map.cpp
   map/place.cpp
   map/strides.cpp
+  ops/arithmetic.cpp
   ops/dynamic_slice.cpp
   ops/elementwise.cpp
   ops/float4.cpp
@@ -79,6 +88,7 @@ add_library(restride_objects OBJECT
   ops/replicate.cpp
   ops/slice.cpp
   plan/describe.cpp
+  plan/formulas.cpp
   plan/lower.cpp
   plan/nibble_pairs.cpp
   plan/overlap.cpp

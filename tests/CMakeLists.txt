@@ -4,6 +4,7 @@ add_subdirectory(support)
 
 add_executable(restride_tests
   api/argument_test.cpp
+  api/arithmetic_test.cpp
   api/cast_test.cpp
   api/derivative_test.cpp
   api/error_test.cpp

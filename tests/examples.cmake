@@ -9,6 +9,7 @@ endfunction()
 
 add_example(fp4_slice)
 add_example(ghost_cells)
+add_example(heat_stencil)
 add_example(rotate_half)
 set_tests_properties(example_rotate_half PROPERTIES
   PASS_REGULAR_EXPRESSION "^-3 -4 1 2 -7 -8 5 6 \n$")

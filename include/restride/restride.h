@@ -1,6 +1,7 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "restride/arithmetic.h"
 #include "restride/ascend.h"
 #include "restride/error.h"
 #include "restride/operators.h"

@@ -19,7 +19,7 @@ _PROBES = 128
 _WIDTH, _HEIGHT, _LEFT, _MIN_BAND = 560, 200, 60, 16
 _COLOURS = ("#8ec1e8", "#f6b26b", "#93d0a4", "#e8a0c4", "#f2df7a", "#b7a6e3", "#e89a8e", "#86d3d0")
 _SHADES = (1, 0.6, 0.85, 0.5)  # They tell apart the pieces of one input.
-_OTHER_COLOURS = {"constant": "#dddddd", "workspace": "#aaaaaa"}
+_OTHER_COLOURS = {"constant": "#dddddd", "workspace": "#aaaaaa", "formula": "#c9b8e8"}
 _STRIPES = (
     '<pattern id="restride-stripes" width="7" height="7" patternUnits="userSpaceOnUse" '
     'patternTransform="rotate(45)"><rect width="2" height="7" fill="#000" opacity=".2"/></pattern>'

@@ -68,6 +68,13 @@ void set_python_error() noexcept {
     error.restore();
   } catch (const Error& error) {
     set_error(error);
+  } catch (const nb::builtin_exception& error) {
+    using enum nb::exception_type;
+    PyErr_SetString(error.type() == type_error     ? PyExc_TypeError
+                    : error.type() == index_error  ? PyExc_IndexError
+                    : error.type() == import_error ? PyExc_ImportError
+                                                   : PyExc_RuntimeError,
+                    error.what());
   } catch (const std::bad_alloc&) {
     PyErr_NoMemory();
   } catch (const std::exception& error) {

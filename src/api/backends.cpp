@@ -1,5 +1,7 @@
 #include "api/backends.h"
 
+#include <algorithm>
+
 #include "ascend/backend.h"
 #include "core/fail.h"
 #include "cpu/backend.h"
@@ -10,6 +12,13 @@ namespace restride {
 std::unique_ptr<const plan::Executable> prepare(std::string_view op, const plan::Program& program,
                                                 const PlanOptions& options) {
   const Device device = options.device;
+  if (program.has_formulas && device.kind != Device::kCpu) {
+    const plan::Pass& pass = *std::find_if(program.passes.begin(), program.passes.end(),
+                                           [](const plan::Pass& p) { return !p.formulas.empty(); });
+    fail(ErrorKind::kValue, op, "the device is ", device_name(device), ", but ",
+         name_of(pass.formulas[0].instructions.back().computation.op),
+         " and all other arithmetic run on the CPU alone");
+  }
   switch (device.kind) {
     case Device::kCpu: return cpu::prepare(program);
     case Device::kCuda:

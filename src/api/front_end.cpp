@@ -48,7 +48,7 @@ const PlanState::ThroughTemporaries& plans_through_temporaries(const PlanState& 
 }
 
 void run_through_temporaries(const PlanState& state, const void* const* inputs,
-                             void* const* outputs, DeviceContext* context) {
+                             void* const* outputs, DeviceContext* context, FaultLog* faults) {
   const auto& [compute, copy_back] = plans_through_temporaries(state);
   std::vector<Temporary> temporaries;
   std::vector<void*> pointers;
@@ -57,7 +57,7 @@ void run_through_temporaries(const PlanState& state, const void* const* inputs,
         make_temporary(state.op, bytes_of(layout.dtype, cell_count(layout.shape)), context));
     pointers.push_back(temporaries.back().get());
   }
-  run(compute, inputs, pointers.data(), Outputs::kFresh, context);
+  run(compute, inputs, pointers.data(), Outputs::kFresh, context, faults);
   run(copy_back, pointers.data(), outputs, Outputs::kFresh, context);
 }
 
@@ -99,28 +99,37 @@ Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> 
   return ops::fixed_slice(x, starts, sizes);
 }
 
+Value computed(const Computation& computation, Span<Value> operands, DType dtype) {
+  return ops::computed(computation, operands, dtype);
+}
+
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,
                const PlanOptions& options) {
   return PlanState::make(op, inputs, outputs, options);
 }
 
 void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outputs kind,
-         DeviceContext* context) {
+         DeviceContext* context, FaultLog* faults) {
   const PlanState& state = PlanState::of(plan);
   plan::Bindings bindings = {plan::Pointers(static_cast<const void*>(inputs)),
                              plan::Pointers(static_cast<const void*>(outputs))};
   if (kind == Outputs::kGiven) {
     const plan::Overlap overlap = state.overlap(bindings);
     if (overlap == plan::Overlap::kNeedsTemporary) {
-      return run_through_temporaries(state, inputs, outputs, context);
+      return run_through_temporaries(state, inputs, outputs, context, faults);
     }
     bindings.in_place = overlap == plan::Overlap::kInPlace;
   }
   const Temporary workspace = make_temporary(state.op, state.workspace_bytes(), context);
   if (context != nullptr) bindings.stream = context->stream();
   bindings.workspace = PlanState::aligned(workspace.get());
+  bindings.faults = faults;
   state.executable->run(bindings);
 }
+
+bool calls_functions(const Plan& plan) { return PlanState::of(plan).program.calls_functions; }
+
+bool watches_faults(const Plan& plan) { return PlanState::of(plan).program.watches_faults; }
 
 std::size_t held_bytes(const Plan& plan) {
   // Measured with heaptrack: what each costs in all the forms that a plan keeps of it.
@@ -131,6 +140,10 @@ std::size_t held_bytes(const Plan& plan) {
   for (const plan::Pass& pass : state.program.passes) {
     for (const plan::Target& target : pass.targets) {
       pieces += target.pieces.size() + target.addends.size();
+    }
+    for (const plan::Formula& formula : pass.formulas) {
+      pieces += formula.instructions.size();
+      for (const std::vector<plan::Patch>& operand : formula.operands) pieces += 2 * operand.size();
     }
   }
   return pieces * kBytesPerPiece + state.node_count * kBytesPerNode +

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "api/cache.h"
+#include "core/fault_log.h"
+#include "core/instruction.h"
 #include "core/layout.h"
 #include "restride/restride.h"
 
@@ -40,6 +42,10 @@ Value unfolded(const Value& x, std::int64_t axis, std::int64_t size, std::int64_
 /// dynamic_slice(), for starts that are known now.
 Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes);
 
+/// One operation of a formula, on operands that broadcast. `dtype` is that of the result. The
+/// operands must have dtypes that suit the operation, as core/instruction.h describes them.
+Value computed(const Computation& computation, Span<Value> operands, DType dtype);
+
 /// Plan's constructor, with errors in the name of the operator `op`.
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,
                const PlanOptions& options = {});
@@ -64,7 +70,11 @@ class DeviceContext {
 /// Runs `plan` on pointers to tensors of its layouts, unchecked. It allocates the workspace, and a
 /// temporary where an overlap needs one. `context` is null just for a plan on the CPU.
 void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outputs kind,
-         DeviceContext* context = nullptr);
+         DeviceContext* context = nullptr, FaultLog* faults = nullptr);
+
+/// Whether a run may call a Function, and whether it has anything to tell a FaultLog.
+bool calls_functions(const Plan& plan);
+bool watches_faults(const Plan& plan);
 
 /// About how much memory the plan keeps alive.
 std::size_t held_bytes(const Plan& plan);
@@ -87,7 +97,7 @@ void poison_for_tests(void* data, std::size_t bytes);
 
 /// Where one cell of an output comes from.
 struct Origin {
-  enum Kind { kInput, kConstant, kWorkspace };
+  enum Kind { kInput, kConstant, kWorkspace, kFormula };
 
   Kind kind;
   std::size_t input;  ///< For kInput.

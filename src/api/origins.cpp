@@ -40,6 +40,10 @@ std::vector<Origin> origins(const Plan& plan, std::size_t output, Span<std::int6
         std::reverse_iterator(after), pieces.rend(), [&](const plan::Piece& candidate) {
           return map::rank(candidate, offset + 1) > map::rank(candidate, offset);
         });
+    if (exists && piece == pieces.rend() && PlanState::of(plan).program.has_formulas) {
+      result.push_back({Origin::kFormula, 0, 0, true});
+      continue;
+    }
     if (!exists || piece == pieces.rend()) {
       fail(ErrorKind::kValue, "origins", "no piece writes cell ", cell, " of ", layout);
     }

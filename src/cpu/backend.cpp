@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/blocking/sums.h"
+#include "cpu/formula/run.h"
 #include "cpu/pass_copies.h"
 #include "cpu/run/addresses.h"
 #include "cpu/run/sums.h"
@@ -18,7 +19,7 @@ class CpuExecutable final : public plan::Executable {
     runtime::reserve_scratch();
     passes_.reserve(program.passes.size());
     for (const plan::Pass& pass : program.passes) {
-      passes_.push_back({PassCopies(program, pass), {}});
+      passes_.push_back({PassCopies(program, pass), PassFormulas(program, pass), {}});
       for (const plan::Target& target : pass.targets) {
         if (target.sums()) passes_.back().sums.push_back(schedule_sum(target));
       }
@@ -28,7 +29,9 @@ class CpuExecutable final : public plan::Executable {
   void run(const plan::Bindings& bindings) const override {
     const Addresses addresses(program_, bindings);
     for (const Pass& pass : passes_) {
-      pass.copies.run(addresses, bindings.in_place && &pass == &passes_.back());
+      const bool in_place = bindings.in_place && &pass == &passes_.back();
+      pass.formulas.run(addresses, in_place, bindings.faults);
+      pass.copies.run(addresses, in_place);
       for (const SumSchedule& sum : pass.sums) run_sum(sum, addresses);
     }
   }
@@ -51,6 +54,7 @@ class CpuExecutable final : public plan::Executable {
  private:
   struct Pass {
     PassCopies copies;
+    PassFormulas formulas;
     std::vector<SumSchedule> sums;
   };
 

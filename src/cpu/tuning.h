@@ -224,4 +224,17 @@ inline constexpr std::int64_t kCostPerNibble = 8;
 inline constexpr std::int64_t kMinPairedRowCells = 8;
 inline constexpr std::int64_t kMaxOddNibbleLoops = 3;
 
+// Formulas.
+
+/// A block has at most this much of its widest array, and at most the second figure of all arrays.
+inline constexpr std::int64_t kFormulaArrayBytes = 16 << 10;
+inline constexpr std::int64_t kFormulaScratchBytes = 96 << 10;
+
+/// Rows of up to this many cells are not cut at the borders of a roll or a pad. Copying the rolled
+/// operands costs less there than visiting the borders by themselves.
+inline constexpr std::int64_t kUncutFormulaCells = 512;
+
+/// The most rows that a block takes for the sake of a transposed operand.
+inline constexpr std::int64_t kMaxFormulaTileRows = 32;
+
 }  // namespace restride::cpu

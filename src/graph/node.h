@@ -97,7 +97,9 @@ struct DynamicSlice {};
 /// Writes the operand to the workspace in C order, and reads those bytes in the node's dtype.
 struct Reinterpret {};
 
-using Action = std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice, Reinterpret>;
+/// The operands of a Computation have the node's shape.
+using Action =
+    std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice, Reinterpret, Computation>;
 
 }  // namespace restride::graph
 

@@ -86,6 +86,14 @@ Map moved(Map operand, const Move& move) {
       move);
 }
 
+map::Formula moved(map::Formula formula, const Move& move) {
+  formula.shape = moved_shape(formula.shape, move);
+  for (std::shared_ptr<const Map>& operand : formula.operands) {
+    operand = std::make_shared<const Map>(moved(*operand, move));
+  }
+  return formula;
+}
+
 Map rearranged(const Map& operand, const map::AxisPlacer& placer, const Rearrange& rearrange) {
   Map result = map::resized(operand, rearrange.axis, rearrange.extent);
   for (const map::Segment& segment : rearrange.segments) placer.place(segment, result);
@@ -152,7 +160,9 @@ Map with_cell_op(Map operand, CellOp cell_op) {
 Map dynamically_sliced(Map operand, const Map& starts, const Dims& shape) {
   // A run-time start is only an added offset if the operand is one strided view.
   const Dims extents = operand.shape;
-  Map result = map::view_strides(operand) ? std::move(operand) : map::through_temporary(operand);
+  const bool is_view = map::view_strides(operand) &&
+                       !std::holds_alternative<map::Formula>(operand.pieces[0].source->content);
+  Map result = is_view ? std::move(operand) : map::through_temporary(operand);
   const Dims strides = map::view_strides(result).value_or(Dims{});
   const map::Piece reader =
       (lies_in_memory(starts) ? starts : map::through_temporary(starts)).pieces[0];

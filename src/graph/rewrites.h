@@ -11,6 +11,9 @@ map::Map moved_outline(const map::Map& operand, const Move& move);
 
 map::Map moved(map::Map operand, const Move& move);
 
+/// The move must have no borders.
+map::Formula moved(map::Formula formula, const Move& move);
+
 /// moved(), for an operand that has been made ready for the move's axis. Many slices of one operand
 /// can share that work.
 map::Map rearranged(const map::Map& operand, const map::AxisPlacer& placer,

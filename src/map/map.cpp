@@ -11,10 +11,15 @@ namespace restride::map {
 Source::Source(DType dtype, Content content) : dtype(dtype), content(std::move(content)) {
   for_each_read(this->content,
                 [&](const SourcePtr& read) { depth = std::max(depth, read->depth); });
-  if (std::holds_alternative<Temporary>(this->content)) ++depth;
+  depth += std::holds_alternative<Temporary>(this->content) ||
+           std::holds_alternative<Formula>(this->content);
 }
 
 Source::~Source() {
+  if (auto* formula = std::get_if<Formula>(&content)) {
+    for (std::shared_ptr<const Map>& operand : formula->operands) release(std::move(operand));
+    return;
+  }
   // In a destructor, the members are no longer const.
   for_each_read(content,
                 [](const SourcePtr& read) { release(std::move(const_cast<SourcePtr&>(read))); });

@@ -8,6 +8,7 @@
 
 #include "core/cell_ops.h"
 #include "core/constant.h"
+#include "core/instruction.h"
 #include "map/loops.h"
 #include "restride/span.h"
 #include "restride/tensor.h"
@@ -70,8 +71,18 @@ struct Shifted {
   std::vector<Shift> shifts;
 };
 
+/// Arithmetic on maps of one shape, cell by cell. Its value is that of its last instruction. As a
+/// source it counts as dense and in C order, though its cells go straight to their readers' places
+/// where they can.
+struct Formula {
+  Dims shape;
+  /// Long chains copy their formulas often, so the copies share these.
+  std::vector<std::shared_ptr<const Map>> operands;
+  std::vector<Instruction> instructions;
+};
+
 struct Source {
-  using Content = std::variant<Input, Constant, Temporary, Shifted>;
+  using Content = std::variant<Input, Constant, Temporary, Shifted, Formula>;
 
   Source(DType dtype, Content content);
   Source(const Source&) = delete;
@@ -81,7 +92,7 @@ struct Source {
   /// As it is read. A temporary may be written in another dtype, which is that of its map.
   DType dtype;
   Content content;
-  /// The longest line of temporaries that this source waits for, itself included.
+  /// The longest line of temporaries and formulas that this source waits for, itself included.
   int depth = 0;
 };
 
@@ -113,6 +124,10 @@ void for_each_read(const Source::Content& content, Visit visit) {
   } else if (const auto* shifted = std::get_if<Shifted>(&content)) {
     visit(shifted->base);
     for (const Shift& shift : shifted->shifts) visit(shift.starts);
+  } else if (const auto* formula = std::get_if<Formula>(&content)) {
+    for (const std::shared_ptr<const Map>& operand : formula->operands) {
+      for (const Piece& piece : operand->pieces) visit(piece.source);
+    }
   }
 }
 

@@ -32,6 +32,9 @@ Value narrowed(const Value& x, std::size_t axis, Interval cells);
 /// dynamic_slice(), for starts that are known now.
 Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes);
 
+/// As front_end::computed().
+Value computed(const Computation& computation, Span<Value> operands, DType dtype);
+
 /// Those casts of astype() that keep the shape, with errors in the name of `op`.
 Value cast(std::string_view op, const Value& x, DType dtype);
 

@@ -6,12 +6,15 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/layout.h"
 
 namespace restride::plan {
 namespace {
 
 /// A table shows this many pieces from its start and from its end.
 constexpr std::size_t kShownAtEachEnd = 20;
+
+constexpr std::size_t kShownFormulas = 4;
 
 using Row = std::array<std::string, 5>;
 
@@ -74,6 +77,36 @@ std::string table_text(const std::vector<Row>& rows) {
   return text;
 }
 
+/// Where the largest of the patches lies.
+std::string patches_text(const std::vector<Patch>& patches) {
+  const Patch& patch = *std::max_element(patches.begin(), patches.end(), [](auto& a, auto& b) {
+    return cell_count(a.extents) < cell_count(b.extents);
+  });
+  std::string text = buffer_name(patch.buffer);
+  if (patch.buffer.space != Buffer::kConstants) {
+    text += to_text(" at ", patch.offset, " by ", patch.strides);
+  }
+  if (patch.shift_list != Piece::kNoShifts) text += " + run-time start";
+  if (!patch.cell_ops.empty()) text += to_text(", ", patch.cell_ops);
+  if (patches.size() > 1) text += to_text(", and ", patches.size() - 1, " more");
+  return text;
+}
+
+std::string formula_text(const Formula& formula) {
+  std::vector<Row> rows;
+  for (const Instruction& instruction : formula.instructions) {
+    const Computation& computation = instruction.computation;
+    std::string text(computation.op == Op::kCall ? computation.name : name_of(computation.op));
+    if (computation.op == Op::kRead) text += to_text(" ", patches_text(formula.operands[instruction.operand]));
+    for (const std::uint16_t argument : instruction.arguments()) text += to_text(" %", argument);
+    rows.push_back({to_text("  %", rows.size()), DType(instruction.result).name(), text});
+  }
+  for (const Formula::Result& result : formula.results) {
+    rows.push_back({"", "", to_text("write %", result.line, " to ", patches_text(result.patches))});
+  }
+  return to_text("\n  formula on ", formula.shape, " cells:", table_text(rows));
+}
+
 std::string pass_text(const Pass& pass, const Executable& executable) {
   std::size_t total = 0;
   for (const Target& target : pass.targets) total += target.pieces.size() + target.addends.size();
@@ -98,7 +131,16 @@ std::string pass_text(const Pass& pass, const Executable& executable) {
       add_row([&] { return addend_row(number, addend, target.buffer); });
     }
   }
-  return to_text(total, total == 1 ? " piece" : " pieces", total == 0 ? "" : table_text(rows));
+  std::string text = to_text(total, total == 1 ? " piece" : " pieces");
+  const std::size_t formulas = pass.formulas.size();
+  if (formulas > 0) {
+    text = to_text(total == 0 ? "" : text + " and ", formulas, formulas == 1 ? " formula" : " formulas");
+  }
+  if (total > 0) text += table_text(rows);
+  for (std::size_t i = 0; i < std::min(formulas, kShownFormulas); ++i) {
+    text += formula_text(pass.formulas[i]);
+  }
+  return formulas > kShownFormulas ? text + "\n  ..." : text;
 }
 
 }  // namespace

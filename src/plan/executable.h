@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string>
 
+#include "core/fault_log.h"
 #include "plan/program.h"
 
 namespace restride::plan {
@@ -31,7 +32,10 @@ struct Bindings {
   /// Some pieces of the last pass write cells that they read. One that has no cell_ops, and the
   /// very same cells as source and destination, need not be run. No piece reads a cell that another
   /// one changes.
+  /// A formula may then also read a cell of an operand from where it writes that cell of a result.
   bool in_place = false;
+  /// Null if nobody wants to know of floating-point faults.
+  FaultLog* faults = nullptr;
 };
 
 /// A program, prepared by a back end. The program outlives it.

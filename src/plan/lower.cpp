@@ -6,18 +6,12 @@
 #include "core/fail.h"
 #include "core/layout.h"
 #include "map/strides.h"
+#include "plan/formulas.h"
 #include "plan/nibble_pairs.h"
 #include "plan/workspace.h"
 
 namespace restride::plan {
 namespace {
-
-/// Where a source's offset 0 is.
-struct Location {
-  Buffer buffer = {};
-  std::int64_t offset = 0;
-  std::int32_t shift_list = Piece::kNoShifts;
-};
 
 /// The temporary that a result copies byte for byte, which can then be written in its place; or
 /// null.
@@ -74,7 +68,7 @@ class Lowering {
         if (map::is_derived(*source)) read_by_outputs.push_back(source);
       });
     }
-    if (!read_by_outputs.empty()) add_earlier_passes(read_by_outputs);
+    if (!read_by_outputs.empty()) add_earlier_passes(read_by_outputs, destinations);
 
     Pass& last = program_.passes.emplace_back();
     last.targets.reserve(destinations.size());
@@ -82,17 +76,24 @@ class Lowering {
       last.targets.push_back(
           make_target(output.cells, output.layout, output.location, output.scale));
     }
+    if (!formulas_.empty()) add_formulas();
     program_.outputs = std::move(layouts);
     return std::move(program_);
   }
 
  private:
   /// Places the temporaries that the outputs wait for in the workspace, and adds their passes.
-  void add_earlier_passes(const std::vector<map::SourcePtr>& read_by_outputs) {
+  void add_earlier_passes(const std::vector<map::SourcePtr>& read_by_outputs,
+                          const std::vector<Destination>& outputs) {
     const std::vector<map::SourcePtr> sources = map::derived_sources(read_by_outputs);
     int last_pass = 0;
     for (const map::SourcePtr& source : sources) last_pass = std::max(last_pass, source->depth);
     program_.passes.resize(last_pass);
+    formulas_.add_sources(sources);
+    for (std::uint32_t i = 0; !formulas_.empty() && i < outputs.size(); ++i) {
+      formulas_.add_output(outputs[i].cells, outputs[i].scale, i, last_pass);
+    }
+    formulas_.decide();
 
     std::unordered_map<const map::Source*, int> last_reading_pass;
     for (const map::SourcePtr& source : read_by_outputs)
@@ -106,6 +107,12 @@ class Lowering {
         claims[i] = {bytes_of(temporary->map.dtype, cell_count(temporary->map.shape)),
                      {source.depth - 1, pass + 1}};
         pass = source.depth - 1;
+      } else if (const auto* formula = std::get_if<map::Formula>(&source.content)) {
+        if (!formulas_.is_direct(source)) {
+          claims[i] = {bytes_of(source.dtype, cell_count(formula->shape)),
+                       {source.depth - 1, pass + 1}};
+        }
+        pass = formulas_.pass_of(source);
       }
       map::for_each_read(source.content, [&](const map::SourcePtr& read) {
         if (!map::is_derived(*read)) return;
@@ -125,7 +132,7 @@ class Lowering {
       if (const auto* shifted = std::get_if<map::Shifted>(&source.content)) {
         location = locate(shifted->base);
         location.shift_list = add_shifts(shifted->shifts, 1);
-      } else {
+      } else if (std::holds_alternative<map::Temporary>(source.content)) {
         const auto& temporary = std::get<map::Temporary>(source.content);
         const DType dtype = temporary.map.dtype;
         const Location written = {location.buffer, claims[i].offset * units_per_byte(dtype)};
@@ -134,6 +141,14 @@ class Lowering {
       }
       located_[sources[i]] = location;
     }
+  }
+
+  /// A formula that is written straight to its readers leaves the pass of its own depth empty.
+  void add_formulas() {
+    const auto place = [&](const map::SourcePtr& source) { return locate(source); };
+    formulas_.add_to(program_, place);
+    std::erase_if(program_.passes,
+                  [](const Pass& pass) { return pass.targets.empty() && pass.formulas.empty(); });
   }
 
   /// `scale` turns the destinations of the pieces into offsets in `layout`.
@@ -149,6 +164,7 @@ class Lowering {
                      .sum_dtype = cells.sum_dtype};
     target.pieces.reserve(map.pieces.size());
     for (const map::Piece& piece : map.pieces) {
+      if (formulas_.is_direct(*piece.source)) continue;
       const Location source = locate(piece.source);
       Piece& lowered = target.pieces.emplace_back(
           Piece{piece, source.buffer, piece.source->dtype, piece.cell_ops, source.shift_list});
@@ -244,6 +260,7 @@ class Lowering {
   std::string_view op_;
   Span<const map::Source*> inputs_;
   Program program_;
+  Formulas formulas_;
   std::size_t last_input_ = 0;
   std::unordered_map<const map::Source*, std::size_t> input_indexes_;
   std::unordered_map<map::SourcePtr, Location> located_;

@@ -166,6 +166,17 @@ class Inspection {
         }
       }
     }
+    for (const Formula& formula : program_.passes.back().formulas) {
+      for (const std::vector<Patch>& operand : formula.operands) {
+        for (const Patch& patch : operand) {
+          const Piece piece = patch.as_piece();
+          if (!starts_are_safe(piece)) return Overlap::kNeedsTemporary;
+          if (patch.buffer.space != Buffer::kInput || reads_nothing_written(piece)) continue;
+          if (!is_rewritten_cell_by_cell(patch, formula)) return Overlap::kNeedsTemporary;
+          in_place = true;
+        }
+      }
+    }
     return in_place ? Overlap::kInPlace : Overlap::kNone;
   }
 
@@ -184,7 +195,42 @@ class Inspection {
     if (piece.source.space != Buffer::kInput) return true;
     const BoundPiece bound(piece, target, bindings_);
     if (bound.stays() || bound.keeps_its_source() || reads_within(bound, keeper)) return true;
-    const Interval bytes = at_bytes(to_bytes(possible_reads(program_, piece), target),
+    return reads_nothing_written(bound);
+  }
+
+  /// For an operand of a formula, whose offsets count bytes.
+  bool reads_nothing_written(const Piece& piece) const {
+    static const Target of_bytes = {{Buffer::kOutput, 0}, DType::kUInt8, 0, {}, true, {}};
+    return reads_nothing_written(BoundPiece(piece, of_bytes, bindings_));
+  }
+
+  /// Whether each cell of an operand's patch lies just where the formula writes that same cell.
+  bool is_rewritten_cell_by_cell(const Patch& read, const Formula& formula) const {
+    const auto holds_it = [&](const Patch& written) {
+      std::int64_t distance = byte_address(bindings_.inputs[read.buffer.index]) + read.offset -
+                              byte_address(bindings_.outputs[written.buffer.index]) -
+                              written.offset;
+      for (std::size_t axis = 0; axis < read.start.size(); ++axis) {
+        const std::int64_t skipped = read.start[axis] - written.start[axis];
+        if (skipped < 0 || skipped + read.extents[axis] > written.extents[axis] ||
+            (read.extents[axis] > 1 && read.strides[axis] != written.strides[axis])) {
+          return false;
+        }
+        distance -= skipped * written.strides[axis];
+      }
+      return distance == 0 && read.dtype.size() == written.dtype.size();
+    };
+    return read.shift_list == Piece::kNoShifts &&
+           std::any_of(formula.results.begin(), formula.results.end(), [&](const auto& result) {
+             return std::any_of(result.patches.begin(), result.patches.end(), [&](const Patch& p) {
+               return p.buffer.space == Buffer::kOutput && holds_it(p);
+             });
+           });
+  }
+
+  bool reads_nothing_written(const BoundPiece& bound) const {
+    const Piece& piece = *bound.piece;
+    const Interval bytes = at_bytes(to_bytes(possible_reads(program_, piece), *bound.target),
                                     bindings_.inputs[piece.source.index]);
     return std::all_of(targets_.begin(), targets_.end(), [&](const Target& written) {
       const std::uint32_t output = written.buffer.index;
@@ -206,12 +252,21 @@ OverlapCheck::OverlapCheck(const Program& program)
   const auto note = [&](Buffer buffer, Interval bytes) {
     if (buffer.space == Buffer::kInput) reads_[buffer.index] = reads_[buffer.index].hull(bytes);
   };
+  const auto note_starts = [&](std::int32_t shift_list) {
+    if (shift_list == Piece::kNoShifts) return;
+    for (const Shift& shift : program.shift_lists[shift_list]) note(shift.starts, read_bytes(shift));
+  };
   for (const Target& target : program.passes.back().targets) {
     for (const Piece& piece : target.pieces) {
       note(piece.source, to_bytes(possible_reads(program, piece), target));
-      if (piece.shift_list == Piece::kNoShifts) continue;
-      for (const Shift& shift : program.shift_lists[piece.shift_list]) {
-        note(shift.starts, read_bytes(shift));
+      note_starts(piece.shift_list);
+    }
+  }
+  for (const Formula& formula : program.passes.back().formulas) {
+    for (const std::vector<Patch>& operand : formula.operands) {
+      for (const Patch& patch : operand) {
+        note(patch.buffer, possible_reads(program, patch.as_piece()));
+        note_starts(patch.shift_list);
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/cell_ops.h"
+#include "core/instruction.h"
 #include "map/loops.h"
 #include "restride/tensor.h"
 
@@ -72,7 +73,8 @@ struct Addend : Piece {
   std::optional<Signs> signs = {};
 };
 
-/// One tensor that a pass writes. Its pieces are sorted by `dst` and write each cell once.
+/// One tensor that a pass writes. Its pieces are sorted by `dst`. They write each cell once, but
+/// for those cells that a formula of the pass writes.
 ///
 /// A target with addends *sums*; only gradients do. Each of its cells is, bit for bit:
 ///
@@ -101,9 +103,51 @@ struct Target {
   bool sums() const { return !addends.empty(); }
 };
 
-/// Its targets are independent. It reads inputs, constants, and what earlier passes wrote.
+/// A box of a formula's cells, and the strided memory that they are read from or written to.
+struct Patch {
+  /// A walk whose source is that memory.
+  Piece as_piece() const {
+    Piece piece = {{0, offset, {}}, buffer, dtype, cell_ops, shift_list};
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+      if (extents[axis] > 1) piece.loops.push_back({extents[axis], 0, strides[axis]});
+    }
+    return piece;
+  }
+
+  Dims start;
+  Dims extents;
+  /// They are 0 where the extent is 1.
+  Dims strides;
+  Buffer buffer;
+  std::int64_t offset;
+  /// Of the cells in memory.
+  DType dtype;
+  /// Done after reading, or before writing.
+  CellOps cell_ops;
+  std::int32_t shift_list = Piece::kNoShifts;
+};
+
+/// Arithmetic on operands of one shape, cell by cell.
+struct Formula {
+  struct Result {
+    /// The instruction whose value it is. No two results have the same.
+    std::uint16_t line;
+    /// They need not cover the shape, and may hold a cell of it several times.
+    std::vector<Patch> patches;
+  };
+
+  Dims shape;
+  /// The patches of each cover the shape exactly once.
+  std::vector<std::vector<Patch>> operands;
+  std::vector<Instruction> instructions;
+  std::vector<Result> results;
+};
+
+/// Its targets and formulas are independent. It reads inputs, constants, and what earlier passes
+/// wrote.
 struct Pass {
   std::vector<Target> targets;
+  std::vector<Formula> formulas;
 };
 
 /// Each target in the workspace starts at a multiple of this, as does the workspace itself.
@@ -129,6 +173,10 @@ struct Program {
   std::int64_t workspace_bytes = 0;
   std::int64_t bytes_read = 0;
   std::int64_t bytes_written = 0;
+  bool has_formulas = false;
+  /// Whether a formula calls a Function, and whether one watches for faults.
+  bool calls_functions = false;
+  bool watches_faults = false;
 };
 
 }  // namespace restride::plan

@@ -3,6 +3,7 @@
 #include "api/front_end.h"
 #include "helpers.h"
 #include "support/random_case.h"
+#include "support/random_formula.h"
 #include "support/reference.h"
 
 namespace {
@@ -120,7 +121,8 @@ TEST(Plan, DoublingAChainDoesNotDoubleThePlan) {
 TEST(Plan, RunAllocatesNothing) {
   const std::int64_t at_first = allocations;
   for (const std::uint64_t seed : seeds(300)) {
-    const Case test_case = random_case(seed, {.large_percent = 2});
+    const Case test_case =
+        seed % 4 == 0 ? random_formula(seed) : random_case(seed, {.large_percent = 2});
     const Plan plan = make_plan(test_case);
     const GuardedBuffer workspace(plan.workspace_bytes());
     std::int64_t during_run = -1;

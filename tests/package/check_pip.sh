@@ -49,6 +49,5 @@ try_package wheel
 if (($# > 0)); then
   uv pip install --quiet --python wheel --group "$root/pyproject.toml:test" pillow "$@"
   uv pip list --quiet --python wheel | grep -E '^(numpy|torch) '
-  # The demo's photograph comes with scikit-image, whose wheels lag behind new Pythons.
-  wheel/bin/pytest -p no:cacheprovider -k 'not test_demo' "$root/tests/python"
+  wheel/bin/pytest -p no:cacheprovider "$root/tests/python"
 fi

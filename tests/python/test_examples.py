@@ -19,7 +19,8 @@ def test_example(name, capsys):
 
 def test_demo(tmp_path, monkeypatch, capsys):
     picture = tmp_path / "demo.png"
-    monkeypatch.setattr(sys, "argv", ["demo.py", str(picture), "--side", "12", "--repeats", "1"])
+    monkeypatch.setattr(sys, "argv", ["demo.py", str(picture), "--side", "64", "--steps", "50"])
     runpy.run_path(str(EXAMPLES / "demo.py"), run_name="__main__")
-    assert capsys.readouterr().out.count("identical") == 4
+    printed = capsys.readouterr().out
+    assert "1 pass, no hand-overs" in printed and "identical" in printed
     assert np.asarray(Image.open(picture)).std() > 50

@@ -21,6 +21,8 @@ class Meaning(NamedTuple):
     elementwise: bool = False
     # The second argument is an exponent. The rule gets those values that may decide the method.
     power: bool = False
+    # It does arithmetic, so NumPy's settings for floating-point faults are part of its meaning.
+    computes: bool = False
 
     def spelled(
         self,
@@ -44,6 +46,7 @@ class Meaning(NamedTuple):
             released=self.released,
             elementwise=self.elementwise,
             power=self.power,
+            computes=self.computes,
         )
 
 

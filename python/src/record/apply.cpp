@@ -145,6 +145,11 @@ nb::object record(const Spelling& spelling, const Arguments& arguments, nb::obje
       !operands.convert_numbers(*operation))
     return {};
   const Recipe& recipe = *operation->recipe;
+  if (recipe.may_fault && operands.faults_are_strict()) {
+    objection = nb::make_tuple(nb::handle(PyExc_NotImplementedError),
+                               "np.errstate or a warning filter wants to know of faults at once");
+    return {};
+  }
   if (recipe.written_operand && !can_write(operands, *operation)) return {};
 
   issue(recipe.warnings, 1);

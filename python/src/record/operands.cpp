@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arrays/call.h"
+#include "arrays/ufuncs.h"
 #include "record/evaluate.h"
 #include "record/lazy_objects.h"
 
@@ -127,7 +128,13 @@ bool Operands::add_array(nb::handle object, Lazy* lazy) {
 
 bool Operands::modes_allow_recording() {
   if (recording_->function == nullptr) return false;
-  if (!nodes_[0]->type->is_tensor()) return true;
+  if (!nodes_[0]->type->is_tensor()) {
+    if (!signature_.spelling.computes) return true;
+    const FaultPolicy policy = fault_policy();
+    signature_.key.append(policy.warned);
+    faults_are_strict_ = policy.is_strict && recording_->purpose == Recording::Purpose::kRun;
+    return true;
+  }
   const AutogradState state = autograd_state();
   if (recording_->is_in_custom_function(state)) return false;
   is_inference_ = state == AutogradState::kInference;

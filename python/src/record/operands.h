@@ -29,6 +29,9 @@ class Operands {
   /// Null for a real array.
   Lazy* lazy(std::size_t operand) const { return lazies_[operand]; }
 
+  /// Whether a floating-point fault has to show at once, and so needs the library.
+  bool faults_are_strict() const { return faults_are_strict_; }
+
   /// Converts the call's numbers as the operation wants them. Returns false if one does not fit.
   bool convert_numbers(const Operation& operation);
 
@@ -56,6 +59,7 @@ class Operands {
   detail::SmallVector<Number, 2> numbers_;
   detail::SmallVector<NumberCell, 1> number_cells_;
   bool is_inference_ = false;
+  bool faults_are_strict_ = false;
   bool can_be_recorded_ = false;
 };
 

@@ -69,7 +69,7 @@ void bind_spelling(nb::module_& module) {
 
   const auto make = [](std::string name, nb::object function, Effect effect, nb::object rule,
                        std::uint32_t arrays, std::uint32_t numbers, std::int64_t most_inputs,
-                       bool reflected, bool released, bool elementwise, bool power) {
+                       bool reflected, bool released, bool elementwise, bool power, bool computes) {
     auto* object = PyObject_New(SpellingObject, spelling_class);
     if (object == nullptr) throw nb::python_error();
     object->call = call_spelling;
@@ -83,13 +83,13 @@ void bind_spelling(nb::module_& module) {
                                     static_cast<std::size_t>(most_inputs),
                                     released,
                                     elementwise,
-                                    power};
+                                    power, computes};
     return nb::steal(&object->head);
   };
   module.def("spelling", make, nb::arg("name"), nb::arg("function").none(), nb::arg("effect"),
              nb::arg("rule") = nb::none(), nb::kw_only(), nb::arg("arrays") = 1,
              nb::arg("numbers") = 0, nb::arg("most_inputs") = -1, nb::arg("reflected") = false,
-             nb::arg("released") = false, nb::arg("elementwise") = false, nb::arg("power") = false);
+             nb::arg("released") = false, nb::arg("elementwise") = false, nb::arg("power") = false, nb::arg("computes") = false);
 }
 
 /// What Python has said of one library. It lives as long as the process.

@@ -41,6 +41,8 @@ struct Spelling {
   bool is_elementwise = false;
   /// Its second argument is an exponent, some values of which decide the method.
   bool is_power = false;
+  /// It does arithmetic, so NumPy's settings for floating-point faults are part of its meaning.
+  bool computes = false;
 };
 
 /// The arguments of a call, borrowed.

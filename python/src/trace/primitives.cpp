@@ -430,6 +430,7 @@ void bind_primitives(nb::module_& module) {
   bind_placeholder(module);
   bind_views(module);
   bind_copies(module);
+  bind_arithmetic(module);
   module.def("is_opaque", is_opaque);
   module.def("has_cast", [](nb::handle from, nb::handle to) {
     return !is_opaque(from) && !is_opaque(to) &&

@@ -19,6 +19,9 @@ void bind_primitives(nb::module_& module);
 /// The functions with which a rule says more about its call than what it computes.
 void bind_remarks(nb::module_& module);
 
+/// The operations of formulas.
+void bind_arithmetic(nb::module_& module);
+
 /// Their numbers. All must belong to one trace.
 Recipe::Numbers numbers_of(std::string_view op, Span<nb::handle> placeholders);
 

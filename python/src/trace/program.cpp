@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "arrays/ufuncs.h"
 #include "trace/trace.h"
 
 namespace restride::python {
@@ -32,9 +33,17 @@ void run_plan(const Plan& plan, const Call& call, void* const* outputs, front_en
     TensorDeviceContext context(call.op, call.device);
     return front_end::run(plan, call.input_data.data(), outputs, kind, &context);
   }
-  std::optional<GilRelease> released;
-  if (plan.bytes_written() >= kMinBytesWithoutGil) released.emplace();
-  front_end::run(plan, call.input_data.data(), outputs, kind);
+  std::optional<FaultLog> faults;
+  if (front_end::watches_faults(plan)) faults.emplace();
+  // A ufunc's loop may ask for the GIL, on any thread, and leave an error.
+  const bool calls_loops = front_end::calls_functions(plan);
+  {
+    std::optional<GilRelease> released;
+    if (calls_loops || plan.bytes_written() >= kMinBytesWithoutGil) released.emplace();
+    front_end::run(plan, call.input_data.data(), outputs, kind, nullptr, faults ? &*faults : nullptr);
+  }
+  if (calls_loops && PyErr_Occurred() != nullptr) throw nb::python_error();
+  if (faults && faults->kinds() != 0) warn_of(*faults);
 }
 
 /// The bytes from an array's lowest to past its highest.
@@ -229,7 +238,7 @@ void bind_program(nb::module_& module) {
                const nb::object source =
                    origin.kind == Origin::kInput
                        ? nb::cast(origin.input)
-                       : nb::cast(origin.kind == Origin::kConstant ? "constant" : "workspace");
+                       : nb::cast(origin.kind == Origin::kConstant ? "constant" : origin.kind == Origin::kFormula ? "formula" : "workspace");
                origins.append(nb::make_tuple(source, origin.piece, origin.changed));
              }
              return origins;

@@ -125,6 +125,8 @@ struct Recipe : Key::Entry {
   bool saves_operand = false;
   /// NumPy does part of the work, and may find fault with a value only then.
   bool converts = false;
+  /// NumPy would look for floating-point faults.
+  bool may_fault = false;
 };
 
 bool guards_hold(const std::vector<Recipe::Guard>& guards);

@@ -58,4 +58,22 @@ inline bool narrow_to_halves(void* dst, Vector cells) {
   return __builtin_expect(_mm256_movemask_ps(_mm256_cmp_ps(floats, floats, _CMP_UNORD_Q)), 0) == 0;
 }
 
+using Floats = float __attribute__((vector_size(kVectorBytes)));
+using Doubles = double __attribute__((vector_size(kVectorBytes)));
+using Halves = std::uint16_t __attribute__((vector_size(kVectorBytes / 2)));
+
+inline Floats quietly_less(Floats a, Floats b) { return _mm256_cmp_ps(a, b, _CMP_LT_OQ); }
+inline Doubles quietly_less(Doubles a, Doubles b) { return _mm256_cmp_pd(a, b, _CMP_LT_OQ); }
+inline Floats quietly_less_equal(Floats a, Floats b) { return _mm256_cmp_ps(a, b, _CMP_LE_OQ); }
+inline Doubles quietly_less_equal(Doubles a, Doubles b) { return _mm256_cmp_pd(a, b, _CMP_LE_OQ); }
+
+inline Floats square_roots(Floats x) { return _mm256_sqrt_ps(x); }
+inline Doubles square_roots(Doubles x) { return _mm256_sqrt_pd(x); }
+
+inline Vector floats_of_halves(Halves halves) { return Vector(_mm256_cvtph_ps(__m128i(halves))); }
+
+inline Halves halves_of_floats(Vector floats) {
+  return Halves(_mm256_cvtps_ph(__m256(floats), _MM_FROUND_TO_NEAREST_INT));
+}
+
 }  // namespace restride::cpu::avx2

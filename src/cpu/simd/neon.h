@@ -60,4 +60,24 @@ inline bool narrow_to_halves(void* dst, Vector cells) {
   return holds_no_nan(floats, floats);
 }
 
+using Floats = float __attribute__((vector_size(kVectorBytes)));
+using Doubles = double __attribute__((vector_size(kVectorBytes)));
+using Halves = std::uint16_t __attribute__((vector_size(kVectorBytes / 2)));
+
+template <class Cells>
+auto quietly_less(Cells a, Cells b) {
+  return a < b;
+}
+
+template <class Cells>
+auto quietly_less_equal(Cells a, Cells b) {
+  return a <= b;
+}
+
+inline Floats square_roots(Floats x) { return Floats(vsqrtq_f32(float32x4_t(x))); }
+inline Doubles square_roots(Doubles x) { return Doubles(vsqrtq_f64(float64x2_t(x))); }
+
+inline Vector floats_of_halves(Halves halves) { return Vector(vcvt_f32_f16(float16x4_t(halves))); }
+inline Halves halves_of_floats(Vector floats) { return Halves(vcvt_f16_f32(float32x4_t(floats))); }
+
 }  // namespace restride::cpu::neon

@@ -17,6 +17,13 @@
 //   widen_halves(p, v), narrow_to_halves(p, v)
 //                          store v's float16 as float32, or the reverse; false if that failed,
 //                          which it does for a NaN
+//   Floats, Doubles, Halves
+//                          a vector of float32, one of float64, and half a vector of 16-bit cells
+//   floats_of_halves(v), halves_of_floats(v)
+//                          the same conversions in registers, where a NaN stays some NaN
+//   quietly_less(a, b), quietly_less_equal(a, b)
+//                          comparisons that raise no fault for a NaN, if the ISA has those
+//   square_roots(v)
 
 #if defined(RESTRIDE_ISA_AVX2)
 #include "cpu/simd/avx2.h"

@@ -1,12 +1,14 @@
-"""NumPy's ufuncs and operators."""
+"""NumPy's ufuncs and operators, and the functions that are made of them."""
 
 from typing import Any
 
 import numpy as np
 
 from ... import _core
+from ..._core import Op
 from ..._placeholder import Placeholder
 from ..spellings import NO_MEANING, Meaning, written_to
+from .ufuncs import Operands, apply
 
 _SIGNS: dict[Any, Any] = {
     np.negative: lambda x: x.dtypes.neg(x),
@@ -14,11 +16,16 @@ _SIGNS: dict[Any, Any] = {
     np.positive: lambda x: x,
 }
 
+# Each difference doubles the operands of a formula.
+_MAX_DIFFERENCES = 4
 
-def meaning_of(ufunc: np.ufunc) -> Meaning:
-    if ufunc not in _SIGNS:
-        return NO_MEANING
 
+def _computing(rule: Any, operands: int, **options: Any) -> Meaning:
+    positions = tuple(range(operands))
+    return Meaning(rule, positions, positions, computes=True, **options)
+
+
+def _sign_meaning(ufunc: np.ufunc) -> Meaning:
     def rule(x: Placeholder, *, out: Any = (None,)) -> Placeholder:
         if ufunc is np.positive and x.dtype.kind not in "iufcm":
             _core.mark_lenient(x)
@@ -28,9 +35,91 @@ def meaning_of(ufunc: np.ufunc) -> Meaning:
     return Meaning(rule, released=True, elementwise=True)
 
 
+def _call(ufunc: np.ufunc, *inputs: Any) -> Placeholder:
+    if ufunc is np.power and _is_plain_square(*inputs):
+        ufunc, inputs = np.square, inputs[:1]
+    operands = Operands(inputs)
+    return operands.new_array(apply(ufunc, operands))
+
+
+def _is_plain_square(base: Any, exponent: Any) -> bool:
+    kinds = {int: "iuf", float: "f"}.get(type(exponent), "")
+    return isinstance(base, Placeholder) and base.dtype.kind in kinds and exponent == 2
+
+
+def _power_operator(base: Any, exponent: Any) -> Placeholder:
+    """`**` has short cuts for some exponents, and which ones depends on NumPy's version."""
+    if isinstance(base, Placeholder) and not _is_plain_square(base, exponent):
+        if base.dtype.kind == "f" and (type(exponent), exponent) in ((float, 0.5), (int, -1)):
+            return _call(np.sqrt if exponent > 0 else np.reciprocal, base)
+        if exponent.ndim == 0 if isinstance(exponent, Placeholder) else exponent in (-1, 0, 0.5, 1, 2):
+            raise NotImplementedError("NumPy may have a short cut for this exponent")
+    return _call(np.power, base, exponent)
+
+
+def meaning_of(ufunc: np.ufunc) -> Meaning:
+    if ufunc in _SIGNS:
+        return _sign_meaning(ufunc)
+    if ufunc.nout != 1 or ufunc.signature is not None:
+        return NO_MEANING
+
+    def rule(*inputs: Any, out: Any = (None,)) -> Placeholder:
+        return written_to(out[0], _call(ufunc, *inputs))
+
+    return _computing(rule, ufunc.nin, elementwise=True, power=ufunc is np.power)
+
+
 def meaning_of_operator(ufunc: np.ufunc, form: str) -> Meaning:
-    return meaning_of(ufunc) if form == "" else NO_MEANING
+    """`form` is "r" for the reflected operator, "i" for the one in place, and else empty."""
+    if ufunc.nin == 1 or ufunc.signature is not None:
+        return meaning_of(ufunc)
+
+    def rule(x: Placeholder, other: Any) -> Placeholder:
+        inputs = (other, x) if form == "r" else (x, other)
+        result = _power_operator(*inputs) if ufunc is np.power else _call(ufunc, *inputs)
+        return written_to(x if form == "i" else None, result)
+
+    return _computing(rule, 2, elementwise=True, power=ufunc is np.power and form != "r")
 
 
-FUNCTIONS: dict[str, Meaning] = {}
-METHODS: dict[str, Meaning] = {}
+def _where(condition: Any, x: Any, y: Any) -> Placeholder:
+    operands = Operands([condition, x, y])
+    dtype = np.where(*operands.samples()).dtype
+    choices = [operands.cast(i, dtype, computes=False) for i in (1, 2)]
+    truths = operands.cast(0, np.dtype(bool))
+    return operands.new_array(_core.compute(Op.WHERE, [truths, *choices], dtype))
+
+
+def _clip(a: Placeholder, min: Any = None, max: Any = None, out: Any = None) -> Placeholder:
+    if min is None or max is None:
+        one_sided = _call(np.minimum, a, max) if min is None else _call(np.maximum, a, min)
+        return written_to(out, one_sided)
+    operands = Operands([a, min, max])
+    dtype = np.clip(*operands.samples()).dtype
+    if dtype.kind not in "iuf":
+        raise NotImplementedError(f"the dtype is {dtype}")
+    cells, lowest, highest = (operands.cast(i, dtype) for i in range(3))
+    raised = _core.compute(Op.MAXIMUM, [cells, lowest], dtype)
+    return written_to(out, operands.new_array(_core.compute(Op.MINIMUM, [raised, highest], dtype)))
+
+
+def _clip_function(a: Placeholder, a_min: Any, a_max: Any, out: Any = None) -> Placeholder:
+    return _clip(a, a_min, a_max, out)
+
+
+def _diff(a: Placeholder, n: Any = 1, axis: Any = -1) -> Placeholder:
+    if type(n) is not int or not 1 <= n <= _MAX_DIFFERENCES:
+        raise NotImplementedError(f"n is {n}")
+    axes = [range(a.ndim)[axis]]
+    for _ in range(n):
+        later, earlier = (_core.slice(a, [part], axes) for part in (slice(1, None), slice(-1)))
+        a = _call(np.not_equal if a.dtype == bool else np.subtract, later, earlier)
+    return a
+
+
+FUNCTIONS: dict[str, Meaning] = {
+    "clip": _computing(_clip_function, 3, elementwise=True),
+    "diff": Meaning(_diff, computes=True),
+    "where": _computing(_where, 3, elementwise=True),
+}
+METHODS: dict[str, Meaning] = {"clip": _computing(_clip, 3, elementwise=True)}

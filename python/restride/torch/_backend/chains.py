@@ -40,7 +40,7 @@ def find_chains(graph: Graph) -> list[Chain]:
             if root not in positions or not nodes.copies(root):
                 continue
             members = _grow(root, positions)
-            # PyTorch runs a lone cast, neg or abs at the speed of memory too.
+            # PyTorch runs a lone cast or sum at the speed of memory too.
             is_idle = len(members) == 1 and nodes.is_elementwise(root)
             if not is_idle:
                 chains.append(Chain(sorted(members, key=positions.pop)))

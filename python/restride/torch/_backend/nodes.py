@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from ..._lazy.torch import FUNCTIONS, METHODS
+from ..._lazy.torch import FUNCTIONS, METHODS, arithmetic
 from ..._torch import private
 
 _ARITHMETIC = {
@@ -14,8 +14,9 @@ _ARITHMETIC = {
     for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "getitem")
 }
 
-# These change only the dtype or the sign of each cell.
+# These change each cell, and move none.
 _ELEMENTWISE = {
+    *arithmetic.NAMES,
     *("to", "type", "type_as", "neg", "abs"),
     *("bool", "byte", "char", "short", "int", "long", "half", "bfloat16", "float", "double"),
 }

@@ -111,5 +111,9 @@ def assert_same_outcome(actual, expected, *, results_may_be_copies):
     }
     assert not differences, f"layouts: {differences}"
     # A value that nothing asks for is never computed, and so gives no warning.
-    assert actual.warnings <= expected.warnings, f"warnings: {actual.warnings - expected.warnings}"
+    extra = actual.warnings - expected.warnings
+    if any(x.dtype.kind == "c" for x in expected.arrays.values()):
+        # NumPy's loops multiply an infinite complex scalar by the zeros that fill their last vector.
+        extra -= {"invalid value encountered in multiply"}
+    assert not extra, f"warnings: {extra}"
     assert actual.rest == expected.rest, f"{actual.rest}, not {expected.rest}"

@@ -1,0 +1,4 @@
+from .race import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""`make bench-programs`: whole NumPy programs under `rs.fuse`, beside its peers and the limit.
+
+Each contender runs in a process of its own, so that its idle threads slow no other. A time is the
+median of the calls after the first two.
+"""
+
+import argparse
+import importlib
+import multiprocessing
+import statistics
+import time
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import restride as rs
+
+from ..memory import peak_growth
+from ..timing import repeated, seconds_per_call
+from . import plain
+
+PEERS = ["numexpr", "jax", "torch.compile"]
+CONTENDERS = ["NumPy", "restride", *PEERS, "numba"]
+MOVES_ALONE = "image_batch_moves"
+Case = tuple[str, int]
+
+
+class Figures(NamedTuple):
+    seconds: float
+    first_seconds: float
+    peak_bytes: int
+    checksum: int
+
+
+def _prepare(contender: str, name: str, arguments: list[Any]) -> Callable[[], Any]:
+    function = getattr(plain, name)
+    if contender == "restride":
+        function = rs.fuse(function)
+    elif contender == "torch.compile":
+        function = importlib.import_module("torch").compile(function, dynamic=False)
+    elif contender != "NumPy":
+        module = importlib.import_module(f".by_{contender}", __package__)
+        return module.prepare(name, arguments)  # type: ignore[no-any-return]
+    return partial(function, *arguments)
+
+
+def _checksum(results: Any, arguments: list[Any]) -> int:
+    arrays = arguments[:-1] if results is None else results
+    arrays = arrays if isinstance(arrays, (list, tuple)) else [arrays]
+    return sum(zlib.crc32(np.ascontiguousarray(x).data) for x in arrays)
+
+
+def _measure(contender: str, cases: list[Case], seconds: float) -> dict[Case, Figures]:
+    figures = {}
+    for name, side in cases:
+        vars(plain)["np"] = np
+        arguments = plain.arguments(name, side)
+        call = _prepare(contender, name, arguments)
+        start = time.perf_counter()
+        results = call()
+        first = time.perf_counter() - start
+        checksum = _checksum(results, arguments)
+        del results
+        peak = peak_growth(call)
+        samples: list[float] = []
+        end = time.perf_counter() + seconds
+        while len(samples) < 2 or time.perf_counter() < end:
+            samples.append(seconds_per_call(repeated(call)))
+        figures[name, side] = Figures(statistics.median(samples), first, peak, checksum)
+    return figures
+
+
+def _table(title: str, results: dict[str, dict[Case, Figures]], cell: Any) -> None:
+    print(f"\n{title}\n\n| Program | Side |", " | ".join(results), "|")
+    print("| --- |" + " ---: |" * (len(results) + 1))
+    for case in results["restride"]:
+        cells = [cell(own[case], case) if case in own else "" for own in results.values()]
+        print(f"| {case[0]} | {case[1]} |", " | ".join(cells), "|")
+
+
+def _summary(results: dict[str, dict[Case, Figures]]) -> None:
+    ours = results["restride"]
+
+    def speed_ups(others: list[str], sides: Callable[[int], bool]) -> dict[Case, float]:
+        return {
+            case: min(results[other][case].seconds for other in others) / ours[case].seconds
+            for case in ours
+            if case[0] != MOVES_ALONE and sides(case[1])
+        }
+
+    print("\nrestride's speed as a multiple of another's: geometric mean, and least\n")
+    for title, others, sides in (
+        ("NumPy, from 1024² up", ["NumPy"], lambda side: side >= 1024),
+        ("NumPy, below 1024²", ["NumPy"], lambda side: side < 1024),
+        ("The best peer, from 1024² up", PEERS, lambda side: side >= 1024),
+        ("Loops by hand, from 1024² up", ["numba"], lambda side: side >= 1024),
+        ("Loops by hand, from 4096² up", ["numba"], lambda side: side >= 4096),
+    ):
+        present = [other for other in others if other in results]
+        if ratios := speed_ups(present, sides) if present else {}:
+            worst = min(ratios, key=ratios.__getitem__)
+            mean = statistics.geometric_mean(ratios.values())
+            print(f"{title:32}{mean:6.2f}{ratios[worst]:6.2f}  ({worst[0]} at {worst[1]})")
+    for name, side in ours:
+        if name == MOVES_ALONE and ("image_batch", side) in ours:
+            ratio = ours["image_batch", side].seconds / ours[name, side].seconds
+            print(f"The image batch at {side} takes {ratio:.2f} times as long as its moves alone")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.programs", description=__doc__)
+    parser.add_argument("--programs", nargs="+", default=plain.NAMES, choices=plain.NAMES)
+    parser.add_argument("--sides", type=int, nargs="+", default=[8, 128, 1024, 4096])
+    parser.add_argument("--without", nargs="+", default=[], choices=["NumPy", *PEERS, "numba"])
+    parser.add_argument("--seconds", type=float, default=0.3, help="of each timing")
+    options = parser.parse_args()
+
+    results = {}
+    for contender in [name for name in CONTENDERS if name not in options.without]:
+        names = options.programs
+        if contender == "restride" and "image_batch" in names:
+            names = [*names, MOVES_ALONE]
+        # On a tiny grid only the unfused function is a fair rival, and compiling takes minutes.
+        sides = [s for s in options.sides if s >= 128 or contender in ("NumPy", "restride")]
+        cases = [(name, side) for side in sides for name in names]
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            results[contender] = process.submit(_measure, contender, cases, options.seconds).result()
+
+    def time_and_bits(figures: Figures, case: Case) -> str:
+        reference = results.get("NumPy", {}).get(case, figures)
+        return f"{figures.seconds * 1e3:,.3f}{'' if figures.checksum == reference.checksum else '*'}"
+
+    print(rs.info())
+    _table("A call, in ms. A star marks bits that differ from NumPy's.", results, time_and_bits)
+    _table("The first call, in ms", results, lambda own, _: f"{own.first_seconds * 1e3:,.2f}")
+    _table("Peak memory of a call, in MiB", results, lambda own, _: f"{own.peak_bytes / 2**20:,.0f}")
+    _summary(results)

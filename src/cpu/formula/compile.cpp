@@ -1,0 +1,367 @@
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <utility>
+
+#include "cpu/formula/code.h"
+#include "cpu/kernel_set.h"
+#include "cpu/select/conversions.h"
+
+namespace restride::cpu {
+namespace {
+
+using Line = std::uint16_t;
+
+/// The type in which the accumulator holds cells of a dtype other than bool.
+DType::Kind held_as(DType::Kind kind) { return is_half(kind) ? DType::kFloat32 : kind; }
+
+/// Whether the machine can do a cast, a neg or an abs.
+bool stays_in_its_lanes(DType::Kind from, DType::Kind to) {
+  if (!has_arithmetic(from) || !has_arithmetic(to)) return false;
+  return from == DType::kBool || to == DType::kBool || held_as(from) == held_as(to) ||
+         (is_integer(from) && is_integer(to) && DType(from).size() == DType(to).size()) ||
+         (from == DType::kInt32 && to == DType::kFloat32);
+}
+
+Stage::Kind stage_kind(const plan::Formula& formula, const Instruction& instruction) {
+  const Op op = instruction.computation.op;
+  if (op == Op::kCall) return Stage::kCall;
+  const DType::Kind from = formula.instructions[instruction.argument_lines[0]].result;
+  return op > Op::kAbs || stays_in_its_lanes(from, instruction.result) ? Stage::kSweep
+                                                                       : Stage::kConversion;
+}
+
+/// 0 for an instruction on bools alone, which takes masks of any width.
+std::int64_t width_of(const plan::Formula& formula, const Instruction& instruction) {
+  const DType::Kind kind = instruction.result != DType::kBool
+                               ? instruction.result
+                               : formula.instructions[instruction.argument_lines[0]].result;
+  return kind == DType::kBool ? 0 : DType(held_as(kind)).size();
+}
+
+/// The step for the accumulator as the first argument, and as the second if there is one.
+struct BinaryOps {
+  MachineOp on_first;
+  std::optional<MachineOp> on_second;
+};
+
+std::optional<BinaryOps> binary_ops(Op op) {
+  using enum MachineOp;
+  switch (op) {
+    case Op::kAdd: return {{kAdd, kAdd}};
+    case Op::kSubtract: return {{kSubtract, kSubtractFrom}};
+    case Op::kMultiply: return {{kMultiply, kMultiply}};
+    case Op::kDivide: return {{kDivide, kDivideInto}};
+    case Op::kMinimum: return {{kMinimum, kMinimum}};
+    case Op::kMaximum: return {{kMaximum, kMaximum}};
+    case Op::kAnd: return {{kAnd, kAnd}};
+    case Op::kOr: return {{kOr, kOr}};
+    case Op::kXor: return {{kXor, kXor}};
+    case Op::kShiftLeft: return {{kShiftLeft, {}}};
+    case Op::kShiftRight: return {{kShiftRight, {}}};
+    case Op::kEqual: return {{kEqual, kEqual}};
+    case Op::kNotEqual: return {{kNotEqual, kNotEqual}};
+    case Op::kLess: return {{kLess, kGreater}};
+    case Op::kLessEqual: return {{kLessEqual, kGreaterEqual}};
+    case Op::kRead:
+    case Op::kCast:
+    case Op::kNeg:
+    case Op::kAbs:
+    case Op::kSqrt:
+    case Op::kNot:
+    case Op::kWhere:
+    case Op::kCall: break;
+  }
+  return {};
+}
+
+}  // namespace
+
+Stages::Stages(const plan::Formula& formula) : array_of(formula.instructions.size(), kNoArray) {
+  const auto array_for = [&](Line line) -> Array& {
+    if (array_of[line] == kNoArray) {
+      array_of[line] = static_cast<std::uint16_t>(arrays.size());
+      arrays.push_back({line, formula.instructions[line].result});
+    }
+    return arrays[array_of[line]];
+  };
+  std::vector<std::size_t> stage_of(formula.instructions.size(), SIZE_MAX);
+  for (std::size_t line = 0; line < formula.instructions.size(); ++line) {
+    const Instruction& instruction = formula.instructions[line];
+    const Computation& computation = instruction.computation;
+    if (computation.op == Op::kRead) continue;
+    const Stage::Kind kind = stage_kind(formula, instruction);
+    const std::int64_t width = kind == Stage::kSweep ? width_of(formula, instruction) : 0;
+    const bool goes_on = kind == Stage::kSweep && !list.empty() && list.back().kind == kind &&
+                         (width == 0 || list.back().cell_bytes == 0 || list.back().cell_bytes == width);
+    if (!goes_on) list.push_back({kind});
+    list.back().lines.push_back(static_cast<Line>(line));
+    list.back().cell_bytes = std::max(list.back().cell_bytes, width);
+    stage_of[line] = list.size() - 1;
+
+    if (kind != Stage::kSweep) array_for(static_cast<Line>(line)).needs_scratch = true;
+    for (std::size_t i = 0; i < instruction.argument_count; ++i) {
+      const Line argument = instruction.argument_lines[i];
+      if (stage_of[argument] == stage_of[line]) continue;
+      array_for(argument).needs_scratch |=
+          kind != Stage::kSweep && (computation.function.scalar_arguments >> i & 1) == 0;
+    }
+  }
+  for (const plan::Formula::Result& result : formula.results) array_for(result.line);
+
+  for (Stage& stage : list) {
+    if (stage.kind != Stage::kSweep) continue;
+    stage.cell_bytes = std::max<std::int64_t>(stage.cell_bytes, 1);
+    for (const Line line : stage.lines) {
+      stage.arrays.push_back(array_of[line]);
+      for (const Line argument : formula.instructions[line].arguments()) {
+        stage.arrays.push_back(array_of[argument]);
+      }
+    }
+    std::erase(stage.arrays, kNoArray);
+    std::sort(stage.arrays.begin(), stage.arrays.end());
+    stage.arrays.erase(std::unique(stage.arrays.begin(), stage.arrays.end()), stage.arrays.end());
+  }
+}
+
+/// Goes through the instructions of one sweep in their order. A value leaves the accumulator only
+/// when another needs it, and is put aside then if it is still to be used.
+class MachineCode::SweepCompiler {
+ public:
+  SweepCompiler(MachineCode& code, const plan::Formula& formula, const Stages& stages,
+                const std::vector<bool>& is_splat, const Stage& sweep, bool checks)
+      : code_(code),
+        formula_(formula),
+        stages_(stages),
+        is_splat_(is_splat),
+        sweep_(sweep),
+        checks_(checks),
+        uses_left_(formula.instructions.size()),
+        strip_of_(formula.instructions.size(), kNoStrip) {}
+
+  void compile() {
+    for (const Line line : sweep_.lines) {
+      for (const Line argument : at(line).arguments()) ++uses_left_[argument];
+    }
+    for (std::size_t i = 0; i < sweep_.lines.size(); ++i) {
+      if (i + 1 < sweep_.lines.size() && add_product(sweep_.lines[i], sweep_.lines[i + 1])) {
+        ++i;
+      } else {
+        add(sweep_.lines[i]);
+      }
+      finish(sweep_.lines[i]);
+    }
+    emit(MachineOp::kEnd, CellType::kUInt8);
+  }
+
+ private:
+  static constexpr int kNoStrip = -1;
+  static constexpr Line kNothing = UINT16_MAX;
+
+  struct Operand {
+    MachineOperand where;
+    bool is_splat;
+  };
+
+  const Instruction& at(Line line) const { return formula_.instructions[line]; }
+
+  CellType lanes_of(Line line) const {
+    if (at(line).result != DType::kBool) return cell_type_of(held_as(at(line).result));
+    constexpr CellType kMasks[] = {CellType::kUInt8, CellType::kUInt16, CellType::kUInt32,
+                                   CellType::kUInt64};
+    return kMasks[std::countr_zero(static_cast<std::uint64_t>(sweep_.cell_bytes))];
+  }
+
+  /// Whether the value's array holds it as the accumulator would.
+  bool has_plain_array(Line line) const {
+    return stages_.array_of[line] != Stages::kNoArray && at(line).result != DType::kBool &&
+           !is_half(at(line).result);
+  }
+
+  bool is_in_memory(Line line) const { return strip_of_[line] != kNoStrip || has_plain_array(line); }
+
+  Operand array(Line line) const {
+    const std::uint16_t index = stages_.array_of[line];
+    return {{index, static_cast<std::int16_t>(is_splat_[index] ? 0 : -1)}, is_splat_[index]};
+  }
+
+  Operand in_memory(Line line) const {
+    if (strip_of_[line] == kNoStrip) return array(line);
+    return {{static_cast<std::uint16_t>(findings_place(stages_) + 1 + strip_of_[line]), 0}, false};
+  }
+
+  void emit(MachineOp op, CellType type, Operand a = {}, Operand b = {}) {
+    const MachineForm form = {op, type, a.is_splat, b.is_splat};
+    code_.wide_.push_back({kernels().machine_kernel(form, true), a.where, b.where});
+    code_.narrow_.push_back({kernels().machine_kernel(form, false), a.where, b.where});
+  }
+
+  /// Moves a value between the accumulator and its array.
+  void transfer(Line line, MachineOp of_cells, MachineOp of_bools) {
+    const DType::Kind kind = at(line).result;
+    emit(kind == DType::kBool ? of_bools : of_cells,
+         kind == DType::kBool ? lanes_of(line) : cell_type_of(kind), array(line));
+  }
+
+  /// Gives the value in the accumulator a place in memory, unless it has one.
+  void put_aside() {
+    if (is_in_memory(held_)) return;
+    if (free_strips_.empty()) free_strips_.push_back(strips_++);
+    code_.strips_ = std::max<std::int64_t>(code_.strips_, strips_);
+    strip_of_[held_] = free_strips_.back();
+    free_strips_.pop_back();
+    emit(MachineOp::kStore, lanes_of(held_), in_memory(held_));
+  }
+
+  void load(Line line) {
+    if (held_ == line) return;
+    if (held_ != kNothing && uses_left_[held_] > 0) put_aside();
+    if (is_in_memory(line)) {
+      emit(MachineOp::kLoad, lanes_of(line), in_memory(line));
+    } else {
+      transfer(line, MachineOp::kLoad, MachineOp::kLoadBools);
+    }
+    held_ = line;
+  }
+
+  void bring_to_memory(Line line) {
+    if (is_in_memory(line)) return;
+    load(line);
+    put_aside();
+  }
+
+  /// For a step that is about to overwrite the accumulator, and uses its value `uses` times.
+  void take_in_accumulator(Line line, int uses = 1) {
+    load(line);
+    if (uses_left_[line] > uses) put_aside();
+  }
+
+  void add(Line line) {
+    const Instruction& instruction = at(line);
+    const Op op = instruction.computation.op;
+    Line first = instruction.argument_lines[0];
+    Line second = instruction.argument_lines[1];
+    if (op == Op::kWhere) {
+      const Line third = instruction.argument_lines[2];
+      bring_to_memory(second);
+      bring_to_memory(third);
+      take_in_accumulator(first);
+      emit(MachineOp::kSelect, lanes_of(line), in_memory(second), in_memory(third));
+    } else if (op == Op::kMultiply && first == second) {
+      take_in_accumulator(first, 2);
+      emit(MachineOp::kSquare, lanes_of(first));
+    } else if (const std::optional<BinaryOps> ops = binary_ops(op)) {
+      const bool swaps = ops->on_second && held_ != first &&
+                         (held_ == second || (is_in_memory(first) && !is_in_memory(second)));
+      if (swaps) std::swap(first, second);
+      bring_to_memory(second);
+      // That may have left the second value in the accumulator, where it can stay.
+      const bool swaps_back = ops->on_second && held_ == second && is_in_memory(first);
+      if (swaps_back) std::swap(first, second);
+      take_in_accumulator(first);
+      emit(swaps != swaps_back ? ops->on_second.value_or(ops->on_first) : ops->on_first,
+           lanes_of(first), in_memory(second));
+    } else {
+      take_in_accumulator(first);
+      add_unary(op, first, line);
+    }
+    use_up(instruction);
+  }
+
+  void add_unary(Op op, Line argument, Line line) {
+    const DType::Kind from = at(argument).result;
+    const DType::Kind to = at(line).result;
+    if (op != Op::kCast) {
+      emit(op == Op::kNeg   ? MachineOp::kNeg
+           : op == Op::kAbs ? MachineOp::kAbs
+           : op == Op::kNot ? MachineOp::kNot
+                            : MachineOp::kSqrt,
+           lanes_of(line));
+    } else if (to == DType::kBool) {
+      emit(MachineOp::kIsNonzero, lanes_of(argument));
+    } else if (from == DType::kBool) {
+      emit(MachineOp::kMaskToNumber, lanes_of(line));
+    } else if (is_integer(from) && !is_integer(to)) {
+      emit(MachineOp::kIntegerToFloat, lanes_of(argument));
+    }
+  }
+
+  /// Does `x + a * b` or `x - a * b` in one step, if x is in the accumulator and the rest in memory.
+  bool add_product(Line product, Line sum) {
+    const Op op = at(sum).computation.op;
+    const Line a = at(product).argument_lines[0];
+    const Line b = at(product).argument_lines[1];
+    const Line left = at(sum).argument_lines[0];
+    const Line right = at(sum).argument_lines[1];
+    const bool fits = (op == Op::kAdd || op == Op::kSubtract) &&
+                      ((left == held_ && right == product) ||
+                       (op == Op::kAdd && left == product && right == held_));
+    if (checks_ || !fits || at(product).computation.op != Op::kMultiply ||
+        is_half(at(product).result) || uses_left_[product] != 1 ||
+        stages_.array_of[product] != Stages::kNoArray || !is_in_memory(a) || !is_in_memory(b)) {
+      return false;
+    }
+    take_in_accumulator(held_);
+    emit(op == Op::kAdd ? MachineOp::kAddProduct : MachineOp::kSubtractProduct, lanes_of(product),
+         in_memory(a), in_memory(b));
+    use_up(at(product));
+    use_up(at(sum));
+    return true;
+  }
+
+  void use_up(const Instruction& instruction) {
+    for (const Line argument : instruction.arguments()) {
+      if (--uses_left_[argument] > 0 || strip_of_[argument] == kNoStrip) continue;
+      free_strips_.push_back(std::exchange(strip_of_[argument], kNoStrip));
+    }
+  }
+
+  /// The accumulator has just got the line's value.
+  void finish(Line line) {
+    held_ = line;
+    const Instruction& instruction = at(line);
+    const Op op = instruction.computation.op;
+    const auto is_wider = [&](Line argument) {
+      return at(argument).result != instruction.result && at(argument).result != DType::kBool;
+    };
+    const Span<Line> arguments = instruction.arguments();
+    const bool may_be_inexact = (op >= Op::kSqrt && op <= Op::kDivide) ||
+                                std::any_of(arguments.begin(), arguments.end(), is_wider);
+    if (is_half(instruction.result) && may_be_inexact) {
+      emit(MachineOp::kRound, cell_type_of(instruction.result));
+    }
+    if (stages_.array_of[line] != Stages::kNoArray) {
+      transfer(line, MachineOp::kStore, MachineOp::kStoreBools);
+    }
+    if (checks_) {
+      const auto findings = static_cast<std::uint16_t>(findings_place(stages_));
+      emit(MachineOp::kCheck, CellType::kUInt8, {{findings}, false}, {{line}, false});
+    }
+  }
+
+  MachineCode& code_;
+  const plan::Formula& formula_;
+  const Stages& stages_;
+  const std::vector<bool>& is_splat_;
+  const Stage& sweep_;
+  bool checks_;
+  /// By line.
+  std::vector<int> uses_left_;
+  std::vector<int> strip_of_;
+  std::vector<int> free_strips_;
+  int strips_ = 0;
+  /// The line whose value is in the accumulator.
+  Line held_ = kNothing;
+};
+
+MachineCode::MachineCode(const plan::Formula& formula, const Stages& stages,
+                         const std::vector<bool>& is_splat, bool checks) {
+  for (const Stage& stage : stages.list) {
+    first_steps_.push_back(wide_.size());
+    if (stage.kind == Stage::kSweep) {
+      SweepCompiler(*this, formula, stages, is_splat, stage, checks).compile();
+    }
+  }
+}
+
+}  // namespace restride::cpu

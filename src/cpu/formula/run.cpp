@@ -1,0 +1,244 @@
+#include "cpu/formula/run.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <cstring>
+
+#include "cpu/kernel_set.h"
+#include "cpu/run/moves.h"
+#include "runtime/scratch.h"
+#include "runtime/threads.h"
+
+namespace restride::cpu {
+
+std::uint8_t take_faults() {
+  constexpr int kWatched = FE_DIVBYZERO | FE_OVERFLOW | FE_INVALID;
+  const int raised = std::fetestexcept(kWatched);
+  if (raised == 0) return 0;
+  std::feclearexcept(kWatched);
+  return ((raised & FE_DIVBYZERO) != 0 ? kDivideByZero : 0) |
+         ((raised & FE_OVERFLOW) != 0 ? kOverflow : 0) | ((raised & FE_INVALID) != 0 ? kInvalid : 0);
+}
+
+namespace {
+
+/// Runs blocks of one formula on this thread.
+///
+/// Asking the CPU for faults is slow, so that is done once for each sweep. A block that had one is
+/// then run again with a check after every instruction, to find which it was.
+class BlockRunner {
+ public:
+  BlockRunner(const FormulaSchedule& schedule, const Addresses& addresses, char* scratch,
+              bool in_place, FaultLog* faults)
+      : schedule_(schedule),
+        stages_(schedule.stages),
+        moves_(schedule.moves, addresses, scratch),
+        scratch_(scratch),
+        holds_results_back_(in_place),
+        faults_(schedule.watched != 0 ? faults : nullptr) {
+    if (faults_ != nullptr) take_faults();
+  }
+
+  void run(const FormulaGroup& group, Interval blocks) {
+    if (blocks.empty()) return;
+    place_strips(group);
+    Position position;
+    position.move_to(schedule_.moves, group.counts, blocks.lo);
+    moves_.run(group.setup, position);
+    for (std::int64_t left = blocks.size(); left > 0; --left, position.advance()) {
+      moves_.run(group.loads, position);
+      place_arrays(group, position);
+      if (is_worth_checking(run_stages(group, group.codes->plain, position))) check(group, position);
+      moves_.run(group.stores, position);
+      if (holds_results_back_) write_held_results(group, position);
+    }
+  }
+
+ private:
+  /// Faults of a kind that has been reported are traced to their instruction only so often. Data
+  /// that is full of them would otherwise run at a fraction of the speed.
+  static constexpr int kMostRepeatedChecks = 4;
+
+  struct Rows {
+    char* first;
+    std::int64_t plane_step;
+    std::int64_t row_step;
+  };
+
+  void place_strips(const FormulaGroup& group) {
+    char** place = places_ + findings_place(stages_);
+    *place++ = findings_;
+    const MachineCodes& codes = *group.codes;
+    const std::int64_t strips =
+        std::max(codes.plain.strips(), codes.checking ? codes.checking->strips() : 0);
+    for (std::int64_t i = 0; i < strips; ++i) {
+      *place++ = scratch_ + schedule_.strips_offset + i * kVectorsPerStrip * kMaxVectorBytes;
+    }
+  }
+
+  void place_arrays(const FormulaGroup& group, const Position& position) {
+    for (std::size_t i = 0; i < group.arrays.size(); ++i) {
+      const ArrayPlace& array = group.arrays[i];
+      if (array.staging && holds_results_back_) {
+        const std::int64_t row_bytes = group.row_cells * stages_.arrays[i].dtype.size();
+        arrays_[i] = {scratch_ + *array.staging, group.rows * row_bytes, row_bytes};
+      } else {
+        char* const first = array.staging ? moves_.target(array.place, position)
+                                          : const_cast<char*>(moves_.source(array.place, position));
+        arrays_[i] = {first, array.plane_step, array.row_step};
+      }
+    }
+  }
+
+  void write_held_results(const FormulaGroup& group, const Position& position) const {
+    for (std::size_t i = 0; i < group.arrays.size(); ++i) {
+      const ArrayPlace& array = group.arrays[i];
+      if (!array.staging) continue;
+      const Rows& held = arrays_[i];
+      const Box box = {{group.planes, array.plane_step, held.plane_step},
+                       {group.rows, array.row_step, held.row_step},
+                       {held.row_step, 1, 1}};
+      kernels().rows(RowsVariant::kCopy, kAnyRowBytes)(moves_.target(array.place, position),
+                                                        held.first, box, nullptr);
+    }
+  }
+
+  /// Returns the faults of all stages, if any are watched. Those of a stage that is no sweep are
+  /// also among the findings afterwards.
+  std::uint8_t run_stages(const FormulaGroup& group, const MachineCode& code,
+                          const Position& position) {
+    std::uint8_t all = 0;
+    for (std::size_t i = 0; i < stages_.list.size(); ++i) {
+      const Stage& stage = stages_.list[i];
+      switch (stage.kind) {
+        case Stage::kSweep: sweep(group, code, i); break;
+        case Stage::kConversion: moves_.run(group.conversions[i], position); break;
+        case Stage::kCall: call(stage.lines[0], group.cells()); break;
+      }
+      if (faults_ == nullptr) continue;
+      const std::uint8_t own = take_faults();
+      if (stage.kind != Stage::kSweep) findings_[stage.lines[0]] = static_cast<char>(own);
+      all |= own;
+    }
+    return all;
+  }
+
+  void sweep(const FormulaGroup& group, const MachineCode& code, std::size_t index) {
+    const Stage& stage = stages_.list[index];
+    const std::int64_t strip = strip_cells(stage, group.row_cells);
+    const MachineStep* const steps = code.steps(index, strip > 1);
+    const auto run_machine = kernels().run_machine;
+    for (std::int64_t plane = 0; plane < group.planes; ++plane) {
+      for (std::int64_t row = 0; row < group.rows; ++row) {
+        for (const std::uint16_t i : stage.arrays) {
+          places_[i] = arrays_[i].first + plane * arrays_[i].plane_step + row * arrays_[i].row_step;
+        }
+        run_machine(steps, places_, group.row_cells, strip);
+      }
+    }
+  }
+
+  void call(std::uint16_t line, std::intptr_t cells) const {
+    const Instruction& instruction = schedule_.formula->instructions[line];
+    const Function& function = instruction.computation.function;
+    char* data[kMaxArguments + 1];
+    std::intptr_t steps[kMaxArguments + 1];
+    for (std::size_t i = 0; i <= instruction.argument_count; ++i) {
+      const std::uint16_t array =
+          stages_.array_of[i < instruction.argument_count ? instruction.argument_lines[i] : line];
+      data[i] = arrays_[array].first;
+      steps[i] = (function.scalar_arguments >> i & 1) != 0 ? 0 : stages_.arrays[array].dtype.size();
+    }
+    function.loop(data, &cells, steps, function.data);
+  }
+
+  bool is_worth_checking(std::uint8_t found) {
+    found &= schedule_.watched;
+    if (found == 0) return false;
+    return (found & ~faults_->kinds()) != 0 || repeated_checks_++ < kMostRepeatedChecks;
+  }
+
+  void check(const FormulaGroup& group, const Position& position) {
+    const std::vector<Instruction>& instructions = schedule_.formula->instructions;
+    std::memset(findings_, 0, instructions.size());
+    // The moves that assembled the operands may have had faults, which are nobody's.
+    take_faults();
+    if (group.codes->checking) run_stages(group, *group.codes->checking, position);
+    for (std::size_t line = 0; line < instructions.size(); ++line) {
+      const Computation& computation = instructions[line].computation;
+      const std::uint8_t found = findings_[line] & computation.watched;
+      if (found != 0) faults_->note(computation.name, found);
+    }
+  }
+
+  const FormulaSchedule& schedule_;
+  const Stages& stages_;
+  const MoveRunner moves_;
+  char* scratch_;
+  /// In place, the operands of a block must stay as they are until the block is done.
+  bool holds_results_back_;
+  FaultLog* faults_;
+  int repeated_checks_ = 0;
+  Rows arrays_[kMaxInstructions];
+  char* places_[2 * kMaxInstructions + 1];
+  char findings_[kMaxInstructions];
+};
+
+void run_formula(const FormulaSchedule& schedule, BlockRunner&& runner, Interval costs) {
+  const auto ends_before = [&](const FormulaGroup& group) { return group.end_cost() <= costs.lo; };
+  auto group = std::partition_point(schedule.groups.begin(), schedule.groups.end(), ends_before);
+  for (; group != schedule.groups.end() && group->first_cost < costs.hi; ++group) {
+    runner.run(*group, blocks_in(costs.shifted(-group->first_cost), group->block_cost, group->blocks));
+  }
+}
+
+/// While it lives, this thread rounds and treats subnormals as the caller's does.
+class CallersArithmetic {
+ public:
+  explicit CallersArithmetic(const std::fenv_t& callers) {
+    std::fegetenv(&own_);
+    std::fesetenv(&callers);
+  }
+  CallersArithmetic(const CallersArithmetic&) = delete;
+  CallersArithmetic& operator=(const CallersArithmetic&) = delete;
+  ~CallersArithmetic() { std::fesetenv(&own_); }
+
+ private:
+  std::fenv_t own_;
+};
+
+}  // namespace
+
+PassFormulas::PassFormulas(const plan::Program& program, const plan::Pass& pass) {
+  schedules_.reserve(pass.formulas.size());
+  for (const plan::Formula& formula : pass.formulas) {
+    const std::int64_t cost = schedules_.emplace_back(program, formula).cost();
+    end_costs_.push_back(end_costs_.empty() ? cost : end_costs_.back() + cost);
+  }
+}
+
+void PassFormulas::run(const Addresses& addresses, bool in_place, FaultLog* faults) const {
+  if (schedules_.empty()) return;
+  const auto run_task = [&](Interval costs) {
+    const runtime::Scratch scratch;
+    auto i = std::upper_bound(end_costs_.begin(), end_costs_.end(), costs.lo) - end_costs_.begin();
+    for (; i < std::ssize(schedules_); ++i) {
+      const FormulaSchedule& schedule = schedules_[i];
+      const std::int64_t first_cost = end_costs_[i] - schedule.cost();
+      if (first_cost >= costs.hi) break;
+      run_formula(schedule, {schedule, addresses, scratch.data(), in_place, faults},
+                  costs.shifted(-first_cost));
+    }
+  };
+  const std::int64_t cost = end_costs_.back();
+  const int threads = runtime::threads_for(cost);
+  if (threads == 1) return run_task({0, cost});
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  runtime::share_out(cost, threads, [&](Interval costs) {
+    const CallersArithmetic arithmetic(callers);
+    run_task(costs);
+  });
+}
+
+}  // namespace restride::cpu
