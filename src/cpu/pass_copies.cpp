@@ -1,15 +1,11 @@
 #include "cpu/pass_copies.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <utility>
 
 #include "cpu/blocking/divide.h"
-
 #include "cpu/run/groups.h"
-
-#include "cpu/tuning.h"
 
 namespace restride::cpu {
 
@@ -22,11 +18,7 @@ PassCopies::PassCopies(const plan::Program& program, const plan::Pass& pass,
   for (std::size_t i = 1; i < options.ways.size(); ++i) {
     rivals_.push_back(divide(program, pass, options.ways[i]));
   }
-  if (!rivals_.empty()) {
-    const std::int64_t runs =
-        std::clamp(kBytesPerTrial / options.bytes, kMinRunsPerTrial, kMaxRunsPerTrial);
-    trials_ = std::make_unique<Trials>(static_cast<int>(options.ways.size()), runs);
-  }
+  trials_ = trials_for(std::ssize(options.ways), options.bytes);
   if (&pass == &program.passes.back() &&
       (first_.streams() || has_large_piece_that_may_stay(pass))) {
     in_place_ = std::make_unique<Schedule>(divide_for_runs_in_place(program, pass));
@@ -52,15 +44,8 @@ const Schedule& PassCopies::schedule_for(int way, const Addresses& addresses) co
 }
 
 void PassCopies::run(const Addresses& addresses, bool in_place) const {
-  if (in_place || trials_ == nullptr) {
-    run_groups(in_place && in_place_ != nullptr ? *in_place_ : first_, addresses, in_place);
-  } else {
-    using Clock = std::chrono::steady_clock;
-    const Trials::Run run = trials_->next();
-    const Clock::time_point start = Clock::now();
-    run_groups(schedule_for(run.way, addresses), addresses, false);
-    if (run.is_timed) trials_->note(run.way, Clock::now() - start);
-  }
+  if (in_place) return run_groups(in_place_ != nullptr ? *in_place_ : first_, addresses, true);
+  run_fastest(trials_.get(), [&](int way) { run_groups(schedule_for(way, addresses), addresses, false); });
 }
 
 std::string PassCopies::kernel_name(std::size_t piece) const {

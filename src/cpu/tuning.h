@@ -234,6 +234,11 @@ inline constexpr std::int64_t kFormulaScratchBytes = 96 << 10;
 /// operands costs less there than visiting the borders by themselves.
 inline constexpr std::int64_t kUncutFormulaCells = 512;
 
+/// From this much traffic on, the machine fetches its operands ahead.
+inline constexpr std::int64_t kMinFetchedFormulaBytes = 1 << 20;
+/// Aligning a row costs one more strip, which a shorter row does not win back.
+inline constexpr std::int64_t kMinAlignedFormulaRowBytes = 2 << 10;
+
 /// The most rows that a block takes for the sake of a transposed operand.
 inline constexpr std::int64_t kMaxFormulaTileRows = 32;
 

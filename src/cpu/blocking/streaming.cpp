@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "cpu/kernels/kernels.h"
@@ -61,28 +63,20 @@ Traffic traffic_of(const plan::Program& program, const plan::Pass& pass) {
   return traffic;
 }
 
-}  // namespace
+/// Negative if the user has set none.
+std::int64_t given_threshold() {
+  static const std::int64_t bytes = runtime::integer_setting("RESTRIDE_STREAM_BYTES", 0, -1);
+  return bytes;
+}
 
-StoreOptions store_options(const plan::Program& program, const plan::Pass& pass) {
-  static const std::int64_t given_threshold =
-      runtime::integer_setting("RESTRIDE_STREAM_BYTES", 0, -1);
-  const bool is_given = given_threshold >= 0;
-  const auto share_of_cache = [](std::int64_t percent) {
-    return runtime::last_level_cache_bytes() * percent / 100;
-  };
-  // Most passes would be too small even if each cell came from a line of its own.
-  std::int64_t cells = 0;
-  std::int64_t widest_bytes = kCacheLineBytes;
-  for (const plan::Target& target : pass.targets) {
-    cells = size_sum(cells, target.cells);
-    widest_bytes = std::max(widest_bytes, target.dtype.size());
-  }
-  if (!is_given && size_product(cells, 2 * widest_bytes) < share_of_cache(kMinTriedCachePercent))
-    return {{Stores::kCached}, 0};
+std::int64_t share_of_cache(std::int64_t percent) {
+  return runtime::last_level_cache_bytes() * percent / 100;
+}
 
-  const auto [bytes, pieces, transposes] = traffic_of(program, pass);
-  const bool streams =
-      bytes >= (is_given ? given_threshold : share_of_cache(kStreamedCachePercent));
+StoreOptions options_for(const Traffic& traffic) {
+  const auto [bytes, pieces, transposes] = traffic;
+  const bool is_given = given_threshold() >= 0;
+  const bool streams = bytes >= (is_given ? given_threshold() : share_of_cache(kStreamedCachePercent));
   StoreOptions options = {{streams ? Stores::kStreamedRows : Stores::kCached}, bytes};
   if (bytes < pieces * kMinTriedBytesPerPiece) return options;
 
@@ -94,6 +88,39 @@ StoreOptions store_options(const plan::Program& program, const plan::Pass& pass)
   if (streams && !is_given && bytes < share_of_cache(kMaxTriedCachePercent))
     options.ways.push_back(Stores::kCached);
   return options;
+}
+
+}  // namespace
+
+StoreOptions formula_store_options(const plan::Pass& pass) {
+  std::map<std::pair<plan::Buffer::Space, std::uint32_t>, Reads> buffers;
+  for (const plan::Formula& formula : pass.formulas) {
+    const auto add = [&](const std::vector<plan::Patch>& patches) {
+      for (const plan::Patch& patch : patches) {
+        buffers[{patch.buffer.space, patch.buffer.index}].add(patch.as_piece());
+      }
+    };
+    for (const std::vector<plan::Patch>& operand : formula.operands) add(operand);
+    for (const plan::Formula::Result& result : formula.results) add(result.patches);
+  }
+  Traffic traffic;
+  for (const auto& [buffer, reads] : buffers) traffic.bytes = size_sum(traffic.bytes, reads.bytes());
+  return options_for(traffic);
+}
+
+StoreOptions store_options(const plan::Program& program, const plan::Pass& pass) {
+  const bool is_given = given_threshold() >= 0;
+  // Most passes would be too small even if each cell came from a line of its own.
+  std::int64_t cells = 0;
+  std::int64_t widest_bytes = kCacheLineBytes;
+  for (const plan::Target& target : pass.targets) {
+    cells = size_sum(cells, target.cells);
+    widest_bytes = std::max(widest_bytes, target.dtype.size());
+  }
+  if (!is_given && size_product(cells, 2 * widest_bytes) < share_of_cache(kMinTriedCachePercent))
+    return {{Stores::kCached}, 0};
+
+  return options_for(traffic_of(program, pass));
 }
 
 }  // namespace restride::cpu

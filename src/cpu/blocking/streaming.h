@@ -16,4 +16,7 @@ struct StoreOptions {
 
 StoreOptions store_options(const plan::Program& program, const plan::Pass& pass);
 
+/// The same for the formulas of a pass.
+StoreOptions formula_store_options(const plan::Pass& pass);
+
 }  // namespace restride::cpu

@@ -47,12 +47,20 @@ struct Stages {
   std::vector<std::uint16_t> array_of;
 };
 
+/// How the machine gets at an array.
+enum class Reach : std::uint8_t {
+  kRow,
+  kSplat,     ///< A row of it is a single cell.
+  kFetched,   ///< It is unlikely to be in the nearest cache, so it is fetched ahead.
+  kStreamed,  ///< It is a result that bypasses the caches.
+};
+
 /// The machine's steps for all sweeps of a formula.
 class MachineCode {
  public:
-  /// `is_splat` tells for each array whether a row of it is a single cell. With `checks`, each
+  /// There is a reach for each array. With `checks`, each
   /// instruction notes its faults in the byte of its line, at findings_place().
-  MachineCode(const plan::Formula& formula, const Stages& stages, const std::vector<bool>& is_splat,
+  MachineCode(const plan::Formula& formula, const Stages& stages, const std::vector<Reach>& reaches,
               bool checks);
 
   /// For whole strips, or else for single cells.

@@ -6,6 +6,7 @@
 #include "cpu/formula/code.h"
 #include "cpu/kernel_set.h"
 #include "cpu/select/conversions.h"
+#include "runtime/machine.h"
 
 namespace restride::cpu {
 namespace {
@@ -14,6 +15,12 @@ using Line = std::uint16_t;
 
 /// The type in which the accumulator holds cells of a dtype other than bool.
 DType::Kind held_as(DType::Kind kind) { return is_half(kind) ? DType::kFloat32 : kind; }
+
+CellType unsigned_type(std::int64_t bytes) {
+  constexpr CellType kTypes[] = {CellType::kUInt8, CellType::kUInt16, CellType::kUInt32,
+                                 CellType::kUInt64};
+  return kTypes[std::countr_zero(static_cast<std::uint64_t>(bytes))];
+}
 
 /// Whether the machine can do a cast, a neg or an abs.
 bool stays_in_its_lanes(DType::Kind from, DType::Kind to) {
@@ -129,11 +136,11 @@ Stages::Stages(const plan::Formula& formula) : array_of(formula.instructions.siz
 class MachineCode::SweepCompiler {
  public:
   SweepCompiler(MachineCode& code, const plan::Formula& formula, const Stages& stages,
-                const std::vector<bool>& is_splat, const Stage& sweep, bool checks)
+                const std::vector<Reach>& reaches, const Stage& sweep, bool checks)
       : code_(code),
         formula_(formula),
         stages_(stages),
-        is_splat_(is_splat),
+        reaches_(reaches),
         sweep_(sweep),
         checks_(checks),
         uses_left_(formula.instructions.size()),
@@ -143,15 +150,20 @@ class MachineCode::SweepCompiler {
     for (const Line line : sweep_.lines) {
       for (const Line argument : at(line).arguments()) ++uses_left_[argument];
     }
-    for (std::size_t i = 0; i < sweep_.lines.size(); ++i) {
+    std::vector<std::uint16_t> fetched = sweep_.arrays;
+    std::erase_if(fetched, [&](std::uint16_t array) { return reaches_[array] != Reach::kFetched; });
+    for (std::size_t i = 0, done = 0; i < sweep_.lines.size(); ++i) {
       if (i + 1 < sweep_.lines.size() && add_product(sweep_.lines[i], sweep_.lines[i + 1])) {
         ++i;
       } else {
         add(sweep_.lines[i]);
       }
       finish(sweep_.lines[i]);
+      // The fetches are spread over the sweep, since only so many can be under way at once.
+      for (; done * sweep_.lines.size() < fetched.size() * (i + 1); ++done) fetch(fetched[done]);
     }
-    emit(MachineOp::kEnd, CellType::kUInt8);
+    code_.wide_.emplace_back();
+    code_.narrow_.emplace_back();
   }
 
  private:
@@ -167,22 +179,21 @@ class MachineCode::SweepCompiler {
 
   CellType lanes_of(Line line) const {
     if (at(line).result != DType::kBool) return cell_type_of(held_as(at(line).result));
-    constexpr CellType kMasks[] = {CellType::kUInt8, CellType::kUInt16, CellType::kUInt32,
-                                   CellType::kUInt64};
-    return kMasks[std::countr_zero(static_cast<std::uint64_t>(sweep_.cell_bytes))];
+    return unsigned_type(sweep_.cell_bytes);
   }
 
   /// Whether the value's array holds it as the accumulator would.
   bool has_plain_array(Line line) const {
     return stages_.array_of[line] != Stages::kNoArray && at(line).result != DType::kBool &&
-           !is_half(at(line).result);
+           !is_half(at(line).result) && reaches_[stages_.array_of[line]] != Reach::kStreamed;
   }
 
   bool is_in_memory(Line line) const { return strip_of_[line] != kNoStrip || has_plain_array(line); }
 
   Operand array(Line line) const {
     const std::uint16_t index = stages_.array_of[line];
-    return {{index, static_cast<std::int16_t>(is_splat_[index] ? 0 : -1)}, is_splat_[index]};
+    const bool is_splat = reaches_[index] == Reach::kSplat;
+    return {{index, static_cast<std::int16_t>(is_splat ? 0 : -1)}, is_splat};
   }
 
   Operand in_memory(Line line) const {
@@ -194,6 +205,14 @@ class MachineCode::SweepCompiler {
     const MachineForm form = {op, type, a.is_splat, b.is_splat};
     code_.wide_.push_back({kernels().machine_kernel(form, true), a.where, b.where});
     code_.narrow_.push_back({kernels().machine_kernel(form, false), a.where, b.where});
+  }
+
+  void fetch(std::uint16_t index) {
+    const Stages::Array& own = stages_.arrays[index];
+    static const auto kFormulaPrefetchBytes = static_cast<std::uint16_t>(runtime::integer_setting("PF", 0, 1024));
+    // A step of the same type as its neighbours shares their kernel.
+    emit(MachineOp::kPrefetch, has_plain_array(own.line) ? lanes_of(own.line) : unsigned_type(own.dtype.size()), array(own.line),
+         {{kFormulaPrefetchBytes}, false});
   }
 
   /// Moves a value between the accumulator and its array.
@@ -252,7 +271,7 @@ class MachineCode::SweepCompiler {
       emit(MachineOp::kSquare, lanes_of(first));
     } else if (const std::optional<BinaryOps> ops = binary_ops(op)) {
       const bool swaps = ops->on_second && held_ != first &&
-                         (held_ == second || (is_in_memory(first) && !is_in_memory(second)));
+                         (held_ == second || (is_in_memory(first) && (!is_in_memory(second) || in_memory(first).is_splat)));
       if (swaps) std::swap(first, second);
       bring_to_memory(second);
       // That may have left the second value in the accumulator, where it can stay.
@@ -302,8 +321,9 @@ class MachineCode::SweepCompiler {
       return false;
     }
     take_in_accumulator(held_);
+    const bool swaps = in_memory(a).is_splat;
     emit(op == Op::kAdd ? MachineOp::kAddProduct : MachineOp::kSubtractProduct, lanes_of(product),
-         in_memory(a), in_memory(b));
+         in_memory(swaps ? b : a), in_memory(swaps ? a : b));
     use_up(at(product));
     use_up(at(sum));
     return true;
@@ -331,7 +351,8 @@ class MachineCode::SweepCompiler {
       emit(MachineOp::kRound, cell_type_of(instruction.result));
     }
     if (stages_.array_of[line] != Stages::kNoArray) {
-      transfer(line, MachineOp::kStore, MachineOp::kStoreBools);
+      const bool streams = reaches_[stages_.array_of[line]] == Reach::kStreamed;
+      transfer(line, streams ? MachineOp::kStream : MachineOp::kStore, MachineOp::kStoreBools);
     }
     if (checks_) {
       const auto findings = static_cast<std::uint16_t>(findings_place(stages_));
@@ -342,7 +363,7 @@ class MachineCode::SweepCompiler {
   MachineCode& code_;
   const plan::Formula& formula_;
   const Stages& stages_;
-  const std::vector<bool>& is_splat_;
+  const std::vector<Reach>& reaches_;
   const Stage& sweep_;
   bool checks_;
   /// By line.
@@ -355,11 +376,11 @@ class MachineCode::SweepCompiler {
 };
 
 MachineCode::MachineCode(const plan::Formula& formula, const Stages& stages,
-                         const std::vector<bool>& is_splat, bool checks) {
+                         const std::vector<Reach>& reaches, bool checks) {
   for (const Stage& stage : stages.list) {
     first_steps_.push_back(wide_.size());
     if (stage.kind == Stage::kSweep) {
-      SweepCompiler(*this, formula, stages, is_splat, stage, checks).compile();
+      SweepCompiler(*this, formula, stages, reaches, stage, checks).compile();
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "cpu/formula/run.h"
 
 #include <algorithm>
+#include <bit>
 #include <cfenv>
 #include <cstring>
 
@@ -36,19 +37,24 @@ class BlockRunner {
         scratch_(scratch),
         holds_results_back_(in_place),
         faults_(schedule.watched != 0 ? faults : nullptr) {
+    char** place = places_ + findings_place(stages_);
+    *place++ = findings_;
+    for (std::int64_t i = 0; i < schedule.strips; ++i) {
+      *place++ = scratch + schedule.strips_offset + i * kMaxStripBytes;
+    }
     if (faults_ != nullptr) take_faults();
   }
 
-  void run(const FormulaGroup& group, Interval blocks) {
+  void run(const FormulaGroup& group, Interval blocks, bool streams) {
     if (blocks.empty()) return;
-    place_strips(group);
+    const MachineCode& code = streams ? *group.streamed : *group.cached;
     Position position;
     position.move_to(schedule_.moves, group.counts, blocks.lo);
     moves_.run(group.setup, position);
     for (std::int64_t left = blocks.size(); left > 0; --left, position.advance()) {
       moves_.run(group.loads, position);
       place_arrays(group, position);
-      if (is_worth_checking(run_stages(group, group.codes->plain, position))) check(group, position);
+      if (is_worth_checking(run_stages(group, code, position))) check(group, position);
       moves_.run(group.stores, position);
       if (holds_results_back_) write_held_results(group, position);
     }
@@ -64,17 +70,6 @@ class BlockRunner {
     std::int64_t plane_step;
     std::int64_t row_step;
   };
-
-  void place_strips(const FormulaGroup& group) {
-    char** place = places_ + findings_place(stages_);
-    *place++ = findings_;
-    const MachineCodes& codes = *group.codes;
-    const std::int64_t strips =
-        std::max(codes.plain.strips(), codes.checking ? codes.checking->strips() : 0);
-    for (std::int64_t i = 0; i < strips; ++i) {
-      *place++ = scratch_ + schedule_.strips_offset + i * kVectorsPerStrip * kMaxVectorBytes;
-    }
-  }
 
   void place_arrays(const FormulaGroup& group, const Position& position) {
     for (std::size_t i = 0; i < group.arrays.size(); ++i) {
@@ -126,14 +121,22 @@ class BlockRunner {
   void sweep(const FormulaGroup& group, const MachineCode& code, std::size_t index) {
     const Stage& stage = stages_.list[index];
     const std::int64_t strip = strip_cells(stage, group.row_cells);
-    const MachineStep* const steps = code.steps(index, strip > 1);
+    MachineRow run = {code.steps(index, strip > 1), places_, group.row_cells, strip, strip};
+    const bool aligns = group.aligned && strip > 1 &&
+                        stages_.arrays[*group.aligned].dtype.size() == stage.cell_bytes &&
+                        std::binary_search(stage.arrays.begin(), stage.arrays.end(), *group.aligned);
+    const int cell_shift = std::countr_zero(static_cast<std::uint64_t>(stage.cell_bytes));
     const auto run_machine = kernels().run_machine;
     for (std::int64_t plane = 0; plane < group.planes; ++plane) {
       for (std::int64_t row = 0; row < group.rows; ++row) {
         for (const std::uint16_t i : stage.arrays) {
           places_[i] = arrays_[i].first + plane * arrays_[i].plane_step + row * arrays_[i].row_step;
         }
-        run_machine(steps, places_, group.row_cells, strip);
+        if (aligns) {
+          const auto address = reinterpret_cast<std::uintptr_t>(places_[*group.aligned]);
+          run.second_strip = strip - std::int64_t(address % kCacheLineBytes >> cell_shift);
+        }
+        run_machine(run);
       }
     }
   }
@@ -163,7 +166,7 @@ class BlockRunner {
     std::memset(findings_, 0, instructions.size());
     // The moves that assembled the operands may have had faults, which are nobody's.
     take_faults();
-    if (group.codes->checking) run_stages(group, *group.codes->checking, position);
+    run_stages(group, *group.checking, position);
     for (std::size_t line = 0; line < instructions.size(); ++line) {
       const Computation& computation = instructions[line].computation;
       const std::uint8_t found = findings_[line] & computation.watched;
@@ -184,11 +187,11 @@ class BlockRunner {
   char findings_[kMaxInstructions];
 };
 
-void run_formula(const FormulaSchedule& schedule, BlockRunner&& runner, Interval costs) {
+void run_formula(const FormulaSchedule& schedule, BlockRunner&& runner, Interval costs, bool streams) {
   const auto ends_before = [&](const FormulaGroup& group) { return group.end_cost() <= costs.lo; };
   auto group = std::partition_point(schedule.groups.begin(), schedule.groups.end(), ends_before);
   for (; group != schedule.groups.end() && group->first_cost < costs.hi; ++group) {
-    runner.run(*group, blocks_in(costs.shifted(-group->first_cost), group->block_cost, group->blocks));
+    runner.run(*group, blocks_in(costs.shifted(-group->first_cost), group->block_cost, group->blocks), streams);
   }
 }
 
@@ -210,15 +213,24 @@ class CallersArithmetic {
 }  // namespace
 
 PassFormulas::PassFormulas(const plan::Program& program, const plan::Pass& pass) {
+  if (pass.formulas.empty()) return;
   schedules_.reserve(pass.formulas.size());
+  const StoreOptions stores = formula_store_options(pass);
+  first_way_streams_ = stores.ways[0] != Stores::kCached;
+  trials_ = trials_for(std::ssize(stores.ways), stores.bytes);
   for (const plan::Formula& formula : pass.formulas) {
-    const std::int64_t cost = schedules_.emplace_back(program, formula).cost();
+    const std::int64_t cost = schedules_.emplace_back(program, formula, stores).cost();
     end_costs_.push_back(end_costs_.empty() ? cost : end_costs_.back() + cost);
   }
 }
 
 void PassFormulas::run(const Addresses& addresses, bool in_place, FaultLog* faults) const {
   if (schedules_.empty()) return;
+  if (in_place) return run(addresses, true, false, faults);
+  run_fastest(trials_.get(), [&](int way) { run(addresses, false, first_way_streams_ == (way == 0), faults); });
+}
+
+void PassFormulas::run(const Addresses& addresses, bool in_place, bool streams, FaultLog* faults) const {
   const auto run_task = [&](Interval costs) {
     const runtime::Scratch scratch;
     auto i = std::upper_bound(end_costs_.begin(), end_costs_.end(), costs.lo) - end_costs_.begin();
@@ -227,8 +239,9 @@ void PassFormulas::run(const Addresses& addresses, bool in_place, FaultLog* faul
       const std::int64_t first_cost = end_costs_[i] - schedule.cost();
       if (first_cost >= costs.hi) break;
       run_formula(schedule, {schedule, addresses, scratch.data(), in_place, faults},
-                  costs.shifted(-first_cost));
+                  costs.shifted(-first_cost), streams);
     }
+    if (streams) kernels().end_streaming();
   };
   const std::int64_t cost = end_costs_.back();
   const int threads = runtime::threads_for(cost);

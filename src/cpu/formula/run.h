@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "cpu/formula/schedule.h"
 #include "cpu/run/addresses.h"
+#include "cpu/run/trials.h"
 
 namespace restride::cpu {
 
@@ -17,9 +19,14 @@ class PassFormulas {
   void run(const Addresses& addresses, bool in_place, FaultLog* faults) const;
 
  private:
+  void run(const Addresses& addresses, bool in_place, bool streams, FaultLog* faults) const;
+
   std::vector<FormulaSchedule> schedules_;
   /// The cost of each formula and all before it.
   std::vector<std::int64_t> end_costs_;
+  bool first_way_streams_ = false;
+  /// Null unless the other way is tried too.
+  std::unique_ptr<Trials> trials_;
 };
 
 }  // namespace restride::cpu

@@ -11,6 +11,7 @@
 #include "cpu/select/moves.h"
 #include "cpu/tuning.h"
 #include "runtime/scratch.h"
+#include "runtime/machine.h"
 
 namespace restride::cpu {
 namespace {
@@ -32,10 +33,9 @@ bool can_be_splat(const Stages::Array& array) {
   return !array.needs_scratch && array.dtype != DType::kBool && !is_half(array.dtype.kind());
 }
 
-/// The most cells that a block may have.
-std::int64_t block_cells(const plan::Formula& formula, const Stages& stages) {
+/// The widest cell that any array or any move has.
+std::int64_t widest_cell_bytes(const plan::Formula& formula, const Stages& stages) {
   std::int64_t widest = 1;
-  std::int64_t all_bytes = 1;
   const auto note = [&](const std::vector<plan::Patch>& patches) {
     for (const plan::Patch& patch : patches) {
       widest = std::max(widest, patch.dtype.size());
@@ -44,16 +44,25 @@ std::int64_t block_cells(const plan::Formula& formula, const Stages& stages) {
   };
   for (const std::vector<plan::Patch>& operand : formula.operands) note(operand);
   for (const plan::Formula::Result& result : formula.results) note(result.patches);
-  for (const Stages::Array& array : stages.arrays) {
-    widest = std::max(widest, array.dtype.size());
-    const Instruction& instruction = formula.instructions[array.line];
-    if (instruction.computation.op == Op::kRead && can_be_splat(array)) {
-      const std::vector<plan::Patch>& patches = formula.operands[instruction.operand];
-      if (patches.size() == 1 && patches[0].strides == Dims(formula.shape.size())) continue;
-    }
-    all_bytes += array.dtype.size();
+  for (const Stages::Array& array : stages.arrays) widest = std::max(widest, array.dtype.size());
+  return widest;
+}
+
+/// The cells of a block whose arrays in scratch memory stay in the L1 cache, as far as can be told
+/// before its rows are chosen.
+std::int64_t cells_that_fit(const Region& region, const Stages& stages) {
+  const std::vector<Accesses> lists = accesses_by_array(region, stages);
+  std::int64_t bytes = 1;
+  for (std::size_t array = 0; array < lists.size() && !region.extents.empty(); ++array) {
+    const Accesses own = lists[array];
+    const std::int64_t cell_bytes = stages.arrays[array].dtype.size();
+    const bool may_stay = own.size() == 1 && !stages.arrays[array].needs_scratch &&
+                          own[0].patch->cell_ops.empty() &&
+                          (own[0].strides.back() == 0 || own[0].strides.back() == cell_bytes);
+    if (!may_stay) bytes += cell_bytes;
   }
-  return std::min(kFormulaArrayBytes / widest, kFormulaScratchBytes / all_bytes);
+  static const std::int64_t kFormulaScratchBytes = runtime::integer_setting("SB", 0, 24 << 10);
+  return kFormulaScratchBytes / bytes;
 }
 
 /// The extents of a region's blocks.
@@ -117,6 +126,7 @@ class GroupBuilder {
     }
     choose_rows();
     place_arrays();
+    choose_codes();
     group_.setup = add_transfers([&](Accesses own) { return !own[0].is_written && is_fixed(own); });
     group_.loads = add_transfers([&](Accesses own) { return !own[0].is_written && !is_fixed(own); });
     for (const Stage& stage : stages_.list) group_.conversions.push_back(add_conversion(stage));
@@ -251,13 +261,61 @@ class GroupBuilder {
     }
     schedule_.moves.scratch_bytes = std::max(schedule_.moves.scratch_bytes, scratch_bytes_);
 
-    auto known = schedule_.codes.find(is_splat_);
-    if (known == schedule_.codes.end()) {
-      MachineCodes codes = {{*schedule_.formula, stages_, is_splat_, false}, {}};
-      if (schedule_.watched != 0) codes.checking.emplace(*schedule_.formula, stages_, is_splat_, true);
-      known = schedule_.codes.emplace(is_splat_, std::move(codes)).first;
+  }
+
+  /// Whether an earlier array that is fetched ahead has nearly the same cache lines.
+  bool follows_another(std::size_t array, const std::vector<Reach>& reaches) const {
+    const Place& own = group_.arrays[array].place;
+    for (std::size_t other = 0; other < reaches.size(); ++other) {
+      const Place& place = group_.arrays[other].place;
+      if (reaches[other] == Reach::kFetched && place.base == own.base &&
+          std::abs(place.offset - own.offset) <= 2 * kCacheLineBytes) {
+        return true;
+      }
     }
-    group_.codes = &known->second;
+    return false;
+  }
+
+  bool can_stream(std::size_t array) const {
+    const DType dtype = stages_.arrays[array].dtype;
+    const auto uses_it = [&](const Stage& stage) {
+      return std::binary_search(stage.arrays.begin(), stage.arrays.end(), array);
+    };
+    return group_.aligned && dtype != DType::kBool && !is_half(dtype.kind()) &&
+           std::count_if(stages_.list.begin(), stages_.list.end(), uses_it) == 1;
+  }
+
+  void choose_codes() {
+    for (std::size_t array = 0; array < accesses_.size() && !group_.aligned; ++array) {
+      if (group_.arrays[array].staging &&
+          group_.row_cells * stages_.arrays[array].dtype.size() >= kMinAlignedFormulaRowBytes) {
+        group_.aligned = array;
+      }
+    }
+    group_.cached = group_.streamed = code_for(false, false);
+    if (schedule_.may_stream) group_.streamed = code_for(true, false);
+    if (schedule_.watched != 0) group_.checking = code_for(false, true);
+  }
+
+  const MachineCode* code_for(bool streams, bool checks) {
+    std::vector<Reach> reaches;
+    for (std::size_t array = 0; array < accesses_.size(); ++array) {
+      const ArrayPlace& where = group_.arrays[array];
+      if (is_splat_[array]) {
+        reaches.push_back(Reach::kSplat);
+      } else if (where.staging && streams && can_stream(array)) {
+        reaches.push_back(Reach::kStreamed);
+      } else {
+        const bool is_far = !checks && schedule_.fetches_ahead && !where.place.base.is_scratch &&
+                            !is_fixed(accesses_[array]) && !follows_another(array, reaches);
+        reaches.push_back(is_far ? Reach::kFetched : Reach::kRow);
+      }
+    }
+    const MachineCode& code =
+        schedule_.codes.try_emplace({reaches, checks}, *schedule_.formula, stages_, reaches, checks)
+            .first->second;
+    schedule_.strips = std::max(schedule_.strips, code.strips());
+    return &code;
   }
 
   /// The copy between an access and the array in scratch memory.
@@ -402,22 +460,25 @@ std::int64_t strip_cells(const Stage& sweep, std::int64_t row_cells) {
   return row_cells >= cells ? cells : 1;
 }
 
-FormulaSchedule::FormulaSchedule(const plan::Program& program, const plan::Formula& formula)
-    : formula(&formula), stages(formula) {
+FormulaSchedule::FormulaSchedule(const plan::Program& program, const plan::Formula& formula,
+                                 const StoreOptions& stores)
+    : formula(&formula), stages(formula),
+      may_stream(stores.ways.size() > 1 || stores.ways[0] != Stores::kCached),
+      fetches_ahead(stores.bytes >= kMinFetchedFormulaBytes) {
   for (const Instruction& instruction : formula.instructions) {
     watched |= instruction.computation.watched;
   }
   moves.families.resize(1);
-  // What the moves need of the scratch memory is known only once they are chosen. It takes a long
-  // formula with long chains of casts to leave too little for the machine's strips.
-  const std::int64_t strips_bytes =
-      std::ssize(formula.instructions) * kVectorsPerStrip * kMaxVectorBytes;
-  for (std::int64_t cells = block_cells(formula, stages); groups.empty(); cells /= 2) {
-    for (const Region& region : regions_of(formula, stages, std::min(cells, kUncutFormulaCells))) {
+  // What the arrays and their moves need of the scratch memory is known only once they are placed.
+  // A formula with very many tries again with smaller blocks.
+  for (std::int64_t most = runtime::integer_setting("AB", 0, kFormulaArrayBytes) / widest_cell_bytes(formula, stages);; most /= 2) {
+    const std::int64_t least = std::min(most, runtime::integer_setting("UC", 0, kUncutFormulaCells));
+    for (const Region& region : regions_of(formula, stages, least)) {
+      const std::int64_t cells = std::clamp(cells_that_fit(region, stages), least, most);
       add_groups(*this, program, region, block_extents(region, cells), 0);
     }
     strips_offset = round_up(moves.scratch_bytes, kCacheLineBytes);
-    if (strips_offset + strips_bytes <= runtime::kScratchBytes) break;
+    if (strips_offset + strips * kMaxStripBytes <= runtime::kScratchBytes) break;
     groups.clear();
     moves.scratch_bytes = 0;
   }

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "cpu/blocking/streaming.h"
 #include "cpu/formula/code.h"
 #include "cpu/schedule.h"
 
@@ -25,12 +27,6 @@ struct ArrayPlace {
   std::optional<std::int64_t> staging = {};
 };
 
-struct MachineCodes {
-  MachineCode plain;
-  /// For a block that had a floating-point fault, to find the instruction. Only if one is watched.
-  std::optional<MachineCode> checking;
-};
-
 /// Blocks of one shape, and the loops that repeat them.
 struct FormulaGroup {
   std::int64_t cells() const { return planes * rows * row_cells; }
@@ -46,7 +42,13 @@ struct FormulaGroup {
   std::int64_t rows = 1;
   std::int64_t row_cells = 1;
   std::vector<ArrayPlace> arrays = {};
-  const MachineCodes* codes = nullptr;
+  /// The code for runs that store as usual, and for those that stream their results.
+  const MachineCode* cached = nullptr;
+  const MachineCode* streamed = nullptr;
+  /// For a block that had a floating-point fault, to find the instruction. Null if none is watched.
+  const MachineCode* checking = nullptr;
+  /// An array whose strips should start at cache lines, if the rows are long enough for that.
+  std::optional<std::uint16_t> aligned = {};
 
   // Entries of Schedule::moves.
   /// Assemble the operands that are the same in every block. A task runs them once.
@@ -57,8 +59,10 @@ struct FormulaGroup {
   Entries stores = {};
 };
 
+inline constexpr std::int64_t kMaxStripBytes = std::int64_t{kVectorsPerStrip} * kMaxVectorBytes;
+
 struct FormulaSchedule {
-  FormulaSchedule(const plan::Program& program, const plan::Formula& formula);
+  FormulaSchedule(const plan::Program& program, const plan::Formula& formula, const StoreOptions& stores);
 
   std::int64_t cost() const { return groups.back().end_cost(); }
 
@@ -66,15 +70,16 @@ struct FormulaSchedule {
   Stages stages;
   /// The Fault bits that any instruction watches.
   std::uint8_t watched = 0;
-  /// Whether the results are too large for the caches, and so are streamed past them.
-  bool streams = false;
-  /// By which arrays are splats.
-  std::map<std::vector<bool>, MachineCodes> codes;
+  bool may_stream;
+  bool fetches_ahead;
+  /// By the arrays' reaches, and by whether the code checks.
+  std::map<std::pair<std::vector<Reach>, bool>, MachineCode> codes;
   std::vector<FormulaGroup> groups;
   /// It has moves and numbers, but no groups.
   Schedule moves;
   /// The machine's strips lie from here on in scratch memory, past all else.
   std::int64_t strips_offset = 0;
+  std::int64_t strips = 0;
 };
 
 /// The cells that a sweep takes at a time, in rows of so many.

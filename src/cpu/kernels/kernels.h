@@ -308,9 +308,8 @@ struct SumParameters {
 };
 
 struct MachineForm;
-struct MachineStep;
-/// Its real type depends on the ISA.
-using MachineKernel = void (*)();
+struct MachineRow;
+struct MachineKernel;
 
 struct KernelTable {
   int vector_bytes;
@@ -357,9 +356,7 @@ struct KernelTable {
 
   /// The kernel for a step of the machine in machine.h: on a strip, or else on a single cell.
   MachineKernel (*machine_kernel)(const MachineForm& form, bool is_wide);
-  /// Runs the steps on a row of so many cells. `strip_cells` is 1 for the kernels of single cells.
-  void (*run_machine)(const MachineStep* steps, char* const* places, std::int64_t cells,
-                      std::int64_t strip_cells);
+  void (*run_machine)(const MachineRow& row);
 
   /// Streams whole lines from a buffer to `dst`. Unless `upcoming` is null, it meanwhile prefetches
   /// `upcoming_lines` from there, which must not be fewer.

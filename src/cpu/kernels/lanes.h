@@ -21,7 +21,8 @@ inline constexpr bool kIsFloat = std::is_floating_point_v<T>;
 /// The cell at the address, in every lane.
 template <class T>
 [[gnu::always_inline]] inline Lanes<T> splat_of(const void* address) {
-  return Lanes<T>(load<Chunk<sizeof(T)>>(address) - Bits<T>{});
+  // Subtracting zero changes no value, not even -0.0.
+  return load<T>(address) - Lanes<T>{};
 }
 
 template <class T>
@@ -148,6 +149,14 @@ template <MachineOp kOp, class T>
   } else if constexpr (kOp == kMaximum) {
     return Vector(x > y ? x : y);
   }
+}
+
+template <MachineOp kOp, class T>
+[[gnu::always_inline]] inline Vector combined(Vector x, Lanes<T> a, Lanes<T> b) {
+  using enum MachineOp;
+  if constexpr (kOp == kSelect) return selected(x, Vector(a), Vector(b));
+  if constexpr (kOp == kAddProduct) return Vector(Lanes<T>(x) + a * b);
+  if constexpr (kOp == kSubtractProduct) return Vector(Lanes<T>(x) - a * b);
 }
 
 template <MachineOp kOp, class T>

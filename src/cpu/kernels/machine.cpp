@@ -1,6 +1,11 @@
-#include <cstddef>
+// How the machine gets from one step to the next.
+//
+// Each step has a kernel, which ends by jumping to the next one's. But a jump whose target varies
+// takes as long as two additions of a strip, even when it is predicted, while a few branches on a
+// number take next to nothing. So the most usual steps of each type share a kernel, which loops for
+// as long as the next step is one of its own.
 
-#include "cpu/kernels/lanes.h"
+#include "cpu/kernels/steps.h"
 
 namespace restride::cpu::RESTRIDE_ISA {
 namespace {
@@ -10,223 +15,164 @@ using enum MachineOp;
 template <int>
 using Register = Vector;
 
-/// The kernels for an accumulator of so many vectors. With just one, each of its lanes holds the
-/// same cell, so that no lane can have a fault that the cell does not have.
+template <MachineOp kOp, class T, bool kAIsSplat = false, bool kBIsSplat = false>
+struct Step {
+  template <class Steps>
+  [[gnu::always_inline]] static void apply(const typename Steps::Context& context,
+                                           typename Steps::Strip& x) {
+    Steps::template apply<kOp, T, kAIsSplat, kBIsSplat>(context, x);
+  }
+};
+
+/// Some steps that share a kernel, and know each other by their place in this list.
+template <class... Members>
+struct Family {
+  static constexpr int kSize = sizeof...(Members);
+
+  /// kSize if it is none of them.
+  template <class Wanted>
+  static constexpr int number_of() {
+    int number = 0;
+    (void)((std::is_same_v<Wanted, Members> || (++number, false)) || ...);
+    return number;
+  }
+
+  /// Halves the range until one member is left. A switch would become a jump through a table.
+  template <class Steps, int kFirst = 0, int kEnd = kSize>
+  [[gnu::always_inline]] static void apply(const typename Steps::Context& context,
+                                           typename Steps::Strip& x) {
+    // The first members are the most usual, and get the fewest branches.
+    constexpr int kMiddle = kFirst + (kEnd - kFirst + (kFirst == 0 ? 1 : 0)) / (kFirst == 0 ? 3 : 2);
+    if constexpr (kEnd - kFirst == 1) {
+      ((number_of<Members>() == kFirst ? Members::template apply<Steps>(context, x) : void()), ...);
+    } else if (context.step->kernel.member < kMiddle) {
+      apply<Steps, kFirst, kMiddle>(context, x);
+    } else {
+      apply<Steps, kMiddle, kEnd>(context, x);
+    }
+  }
+};
+
+template <class T, class... More>
+using FloatFamily =
+    Family<Step<kAdd, T>, Step<kLoad, T>, Step<kStore, T>, Step<kMultiply, T, true>,
+           Step<kMultiply, T>, Step<kPrefetch, T>, Step<kAddProduct, T, false, true>,
+           Step<kSubtract, T>, Step<kSubtractFrom, T>, Step<kSubtractProduct, T, false, true>,
+           Step<kStream, T>, Step<kAdd, T, true>, Step<kSubtract, T, true>, Step<kSquare, T>,
+           Step<kAddProduct, T>, Step<kSubtractProduct, T>, Step<kSubtractFrom, T, true>,
+           Step<kDivide, T, true>, Step<kDivide, T>, Step<kSqrt, T>, More...>;
+
+template <class T>
+using IntegerFamily =
+    Family<Step<kAdd, T>, Step<kLoad, T>, Step<kStore, T>, Step<kPrefetch, T>, Step<kAnd, T>,
+           Step<kOr, T>, Step<kEqual, T, true>, Step<kSubtract, T>, Step<kStream, T>,
+           Step<kAdd, T, true>, Step<kAnd, T, true>, Step<kXor, T>, Step<kStoreBools, T>>;
+
+using SingleFamily =
+    FloatFamily<float, Step<kLoad, BFloat16>, Step<kRound, BFloat16>, Step<kStore, BFloat16>,
+                Step<kLoad, Float16>, Step<kRound, Float16>, Step<kStore, Float16>>;
+
+template <class T>
+using FamilyOf =
+    std::conditional_t<std::is_same_v<T, double>, FloatFamily<double>,
+                       std::conditional_t<std::is_integral_v<T>, IntegerFamily<T>, SingleFamily>>;
+
 template <int... kVector>
 struct Machine {
-  static constexpr bool kIsWide = sizeof...(kVector) > 1;
+  using Own = Steps<kVector...>;
+  using Context = typename Own::Context;
+  using Strip = typename Own::Strip;
+  using Function = void (*)(const MachineStep* step, char* const* places, std::int64_t at,
+                            Register<kVector>... cells);
 
-  using Places = char* const*;
-  using Step = const MachineStep*;
-  /// `at` is the number of the strip's first cell in its row.
-  using Kernel = void (*)(Step step, Places places, std::int64_t at, Register<kVector>... cells);
-
-  [[gnu::always_inline]] static void go(Step step, Places places, std::int64_t at,
-                                        Register<kVector>... cells) {
-    return reinterpret_cast<Kernel>(step->kernel)(step, places, at, cells...);
+  [[gnu::always_inline]] static void go(const Context& context, const Strip& x) {
+    const auto function = reinterpret_cast<Function>(context.step->kernel.function);
+    if (function == nullptr) return;
+    return function(context.step, context.places, context.at, x.vectors[kVector]...);
   }
 
-  template <int kCellBytes>
-  [[gnu::always_inline]] static char* address(MachineOperand operand, Places places,
-                                              std::int64_t at) {
-    return places[operand.place] + (at & operand.advances) * kCellBytes;
+  template <class StepOrFamily, bool kLoops>
+  static void kernel(const MachineStep* step, char* const* places, std::int64_t at,
+                     Register<kVector>... cells) {
+    Strip x = {cells...};
+    const auto own = step->kernel.function;
+    do {
+      StepOrFamily::template apply<Own>({step++, places, at}, x);
+    } while (kLoops && step->kernel.function == own);
+    return go({step, places, at}, x);
   }
 
-  template <class T, bool kIsSplat>
-  class Reader {
-   public:
-    Reader(MachineOperand operand, Places places, std::int64_t at)
-        : cells_(address<sizeof(T)>(operand, places, at)) {}
-
-    [[gnu::always_inline]] Lanes<T> operator[](int vector) const {
-      return kIsSplat || !kIsWide ? splat_of<T>(cells_)
-                                  : load<Lanes<T>>(cells_ + std::ptrdiff_t{vector} * kVectorBytes);
-    }
-
-   private:
-    const char* cells_;
-  };
-
-  static void end(Step, Places, std::int64_t, Register<kVector>...) {}
-
-  static void check(Step step, Places places, std::int64_t at, Register<kVector>... cells) {
-    char& found = places[step->a.place][step->b.place];
-    found = static_cast<char>(found | take_faults());
-    return go(step + 1, places, at, cells...);
+  template <MachineOp kOp, class T, bool kAIsSplat = false, bool kBIsSplat = false>
+  static MachineKernel kernel_of() {
+    // To the machine of single cells, all operands are alike.
+    using Wanted = Step<kOp, T, kAIsSplat && Own::kIsWide, kBIsSplat && Own::kIsWide>;
+    constexpr int kNumber = FamilyOf<T>::template number_of<Wanted>();
+    constexpr bool kIsMember = Own::kIsWide && kNumber < FamilyOf<T>::kSize;
+    const Function function = kernel<std::conditional_t<kIsMember, FamilyOf<T>, Wanted>, kIsMember>;
+    return {reinterpret_cast<void (*)()>(function), kNumber};
   }
 
-  template <class T, bool kIsSplat>
-  static void load_cells(Step step, Places places, std::int64_t at, Register<kVector>...) {
-    const Reader<T, kIsSplat> a(step->a, places, at);
-    return go(step + 1, places, at, Vector(a[kVector])...);
-  }
-
-  template <class T>
-  static void store_cells(Step step, Places places, std::int64_t at, Register<kVector>... cells) {
-    char* const to = address<sizeof(T)>(step->a, places, at);
-    if constexpr (kIsWide) {
-      (store(to + std::ptrdiff_t{kVector} * kVectorBytes, cells), ...);
-    } else {
-      (store(to, Lanes<T>(cells)[0]), ...);
-    }
-    return go(step + 1, places, at, cells...);
-  }
-
-  template <class T>
-  static void load_bools(Step step, Places places, std::int64_t at, Register<kVector>...) {
-    constexpr std::ptrdiff_t kCells = kVectorBytes / sizeof(T);
-    const char* const from = address<1>(step->a, places, at);
-    return go(step + 1, places, at,
-              (kIsWide ? load_masks<sizeof(T)>(from + kVector * kCells)
-                       : Vector(splat_of<std::uint8_t>(from) != 0))...);
-  }
-
-  template <class T>
-  static void store_bools(Step step, Places places, std::int64_t at, Register<kVector>... cells) {
-    constexpr std::ptrdiff_t kCells = kVectorBytes / sizeof(T);
-    char* const to = address<1>(step->a, places, at);
-    if constexpr (kIsWide) {
-      (store_masks<sizeof(T)>(to + kVector * kCells, cells, typename IndexesUpTo<kCells>::Type()), ...);
-    } else {
-      (store(to, std::uint8_t(cells[0] & 1)), ...);
-    }
-    return go(step + 1, places, at, cells...);
-  }
-
-  template <class Half>
-  static void load_halves(Step step, Places places, std::int64_t at, Register<kVector>...) {
-    const char* const from = address<2>(step->a, places, at);
-    return go(step + 1, places, at,
-              Half::widened(kIsWide ? load<Halves>(from + kVector * sizeof(Halves))
-                                    : Halves{} + load<std::uint16_t>(from))...);
-  }
-
-  template <class Half>
-  static void store_halves(Step step, Places places, std::int64_t at, Register<kVector>... cells) {
-    char* const to = address<2>(step->a, places, at);
-    if constexpr (kIsWide) {
-      (store(to + kVector * sizeof(Halves), Half::narrowed(cells)), ...);
-    } else {
-      (store(to, Half::narrowed(cells)[0]), ...);
-    }
-    return go(step + 1, places, at, cells...);
-  }
-
-  template <class Half>
-  static void round(Step step, Places places, std::int64_t at, Register<kVector>... cells) {
-    return go(step + 1, places, at, Half::rounded(cells)...);
-  }
-
+  /// Each instantiation is a kernel, so this names only those that a formula can need.
   template <MachineOp kOp, class T>
-  static void unary(Step step, Places places, std::int64_t at, Register<kVector>... cells) {
-    return go(step + 1, places, at, changed<kOp, T>(Lanes<T>(cells))...);
-  }
-
-  template <MachineOp kOp, class T, bool kIsSplat>
-  static void binary(Step step, Places places, std::int64_t at, Register<kVector>... cells) {
-    const Reader<T, kIsSplat> a(step->a, places, at);
-    if constexpr ((kOp == kShiftLeft || kOp == kShiftRight) && kIsSplat) {
-      // Most ISAs shift narrow cells only by one count for all.
-      const auto count = Chunk<sizeof(T)>(a[0][0]);
-      return go(step + 1, places, at, shifted<kOp, T>(Lanes<T>(cells), count)...);
-    } else {
-      return go(step + 1, places, at, combined<kOp, T>(Lanes<T>(cells), a[kVector])...);
-    }
-  }
-
-  template <MachineOp kOp, class T, bool kAIsSplat, bool kBIsSplat>
-  static void ternary(Step step, Places places, std::int64_t at, Register<kVector>... cells) {
-    const Reader<T, kAIsSplat> a(step->a, places, at);
-    const Reader<T, kBIsSplat> b(step->b, places, at);
-    if constexpr (kOp == kSelect) {
-      return go(step + 1, places, at, selected(cells, Vector(a[kVector]), Vector(b[kVector]))...);
-    } else if constexpr (kOp == kAddProduct) {
-      return go(step + 1, places, at, Vector(Lanes<T>(cells) + a[kVector] * b[kVector])...);
-    } else {
-      return go(step + 1, places, at, Vector(Lanes<T>(cells) - a[kVector] * b[kVector])...);
-    }
-  }
-
-  /// Each instantiation above is a kernel, so this names only those that a formula can need.
-  template <MachineOp kOp, class T>
-  static Kernel kernel_of_type(MachineForm form) {
-    using Unsigned = Chunk<sizeof(T)>;
-    using Wrapping = std::conditional_t<kIsFloat<T>, T, Unsigned>;
+  static MachineKernel kernel_of_type(const MachineForm& form) {
     constexpr bool kIsOrdered = kOp == kMinimum || kOp == kMaximum || kOp == kShiftRight ||
-                                (kOp >= kLess && kOp <= kGreaterEqual);
+                                kOp == kAbs || (kOp >= kLess && kOp <= kGreaterEqual);
     constexpr bool kNeedsFloats = kOp == kSqrt || kOp == kDivide || kOp == kDivideInto;
-    constexpr bool kNeedsIntegers = (kOp >= kAnd && kOp <= kShiftRight) || kOp == kIntegerToFloat;
-    const bool a_is_splat = form.a_is_splat || !kIsWide;
-    const bool b_is_splat = form.b_is_splat || !kIsWide;
-    if constexpr (kIsFloat<T> ? kNeedsIntegers : kNeedsFloats) {
-      return nullptr;
-    } else if constexpr (kOp == kLoad) {
-      return a_is_splat ? load_cells<Unsigned, true> : load_cells<Unsigned, !kIsWide>;
-    } else if constexpr (kOp == kStore) {
-      return store_cells<Unsigned>;
-    } else if constexpr (kOp == kLoadBools) {
-      return load_bools<Unsigned>;
-    } else if constexpr (kOp == kStoreBools) {
-      return store_bools<Unsigned>;
-    } else if constexpr (kOp == kIntegerToFloat) {
-      return unary<kOp, std::int32_t>;
-    } else if constexpr (kOp < kAdd) {
-      return unary<kOp, std::conditional_t<kOp == kAbs, T, Wrapping>>;
+    constexpr bool kNeedsIntegers = (kOp >= kAnd && kOp <= kShiftRight) || kOp == kNot ||
+                                    kOp == kLoadBools || kOp == kStoreBools;
+    // Where the sign makes no difference, integers come as unsigned ones, which wrap.
+    using Cell = std::conditional_t<kIsFloat<T> || kIsOrdered, T, Chunk<sizeof(T)>>;
+    if constexpr (kOp == kCheck || kOp == kIntegerToFloat) {
+      return kernel_of<kOp, std::int32_t>();
+    } else if constexpr (kOp == kRound || (kIsFloat<T> ? kNeedsIntegers : kNeedsFloats)) {
+      return {};
+    } else if constexpr (kOp != kLoad && kOp < kAdd) {
+      return kernel_of<kOp, Cell>();
     } else if constexpr (kOp < kSelect) {
-      using Cell = std::conditional_t<kIsOrdered, T, Wrapping>;
-      return a_is_splat ? binary<kOp, Cell, true> : binary<kOp, Cell, !kIsWide>;
+      return form.a_is_splat ? kernel_of<kOp, Cell, true>() : kernel_of<kOp, Cell>();
+    } else if (form.a_is_splat) {
+      return form.b_is_splat ? kernel_of<kOp, Cell, true, true>() : kernel_of<kOp, Cell, true>();
     } else {
-      using Cell = std::conditional_t<kOp == kSelect, Unsigned, Wrapping>;
-      constexpr bool kRow = !kIsWide;
-      if (a_is_splat) return b_is_splat ? ternary<kOp, Cell, true, true> : ternary<kOp, Cell, true, kRow>;
-      return b_is_splat ? ternary<kOp, Cell, kRow, true> : ternary<kOp, Cell, kRow, kRow>;
+      return form.b_is_splat ? kernel_of<kOp, Cell, false, true>() : kernel_of<kOp, Cell>();
     }
-  }
-
-  template <MachineOp kOp, class Half>
-  static Kernel kernel_of_halves() {
-    return kOp == kLoad ? load_halves<Half> : kOp == kStore ? store_halves<Half> : round<Half>;
   }
 
   template <MachineOp kOp>
-  static Kernel kernel_of_op(MachineForm form) {
-    if constexpr (kOp == kEnd || kOp == kCheck) {
-      return kOp == kEnd ? end : check;
-    } else if constexpr (kOp == kRound) {
-      return form.type == CellType::kFloat16 ? round<Float16> : round<BFloat16>;
-    } else {
-      switch (form.type) {
-        case CellType::kInt8: return kernel_of_type<kOp, std::int8_t>(form);
-        case CellType::kInt16: return kernel_of_type<kOp, std::int16_t>(form);
-        case CellType::kInt32: return kernel_of_type<kOp, std::int32_t>(form);
-        case CellType::kInt64: return kernel_of_type<kOp, std::int64_t>(form);
-        case CellType::kUInt8: return kernel_of_type<kOp, std::uint8_t>(form);
-        case CellType::kUInt16: return kernel_of_type<kOp, std::uint16_t>(form);
-        case CellType::kUInt32: return kernel_of_type<kOp, std::uint32_t>(form);
-        case CellType::kUInt64: return kernel_of_type<kOp, std::uint64_t>(form);
-        case CellType::kFloat16: return kernel_of_halves<kOp, Float16>();
-        case CellType::kBFloat16: return kernel_of_halves<kOp, BFloat16>();
-        case CellType::kFloat32: return kernel_of_type<kOp, float>(form);
-        case CellType::kFloat64: return kernel_of_type<kOp, double>(form);
-        default: return nullptr;
-      }
+  static MachineKernel kernel_of_op(const MachineForm& form) {
+    if constexpr (kOp == kLoad || kOp == kStore || kOp == kRound) {
+      if (form.type == CellType::kFloat16) return kernel_of<kOp, Float16>();
+      if (form.type == CellType::kBFloat16) return kernel_of<kOp, BFloat16>();
+    }
+    switch (form.type) {
+      case CellType::kInt8: return kernel_of_type<kOp, std::int8_t>(form);
+      case CellType::kInt16: return kernel_of_type<kOp, std::int16_t>(form);
+      case CellType::kInt32: return kernel_of_type<kOp, std::int32_t>(form);
+      case CellType::kInt64: return kernel_of_type<kOp, std::int64_t>(form);
+      case CellType::kUInt8: return kernel_of_type<kOp, std::uint8_t>(form);
+      case CellType::kUInt16: return kernel_of_type<kOp, std::uint16_t>(form);
+      case CellType::kUInt32: return kernel_of_type<kOp, std::uint32_t>(form);
+      case CellType::kUInt64: return kernel_of_type<kOp, std::uint64_t>(form);
+      case CellType::kFloat32: return kernel_of_type<kOp, float>(form);
+      case CellType::kFloat64: return kernel_of_type<kOp, double>(form);
+      default: return {};
     }
   }
 
   template <int... kOp>
-  static MachineKernel kernel(MachineForm form, Indexes<kOp...>) {
-    using Finder = Kernel (*)(MachineForm);
+  static MachineKernel find_kernel(const MachineForm& form, Indexes<kOp...>) {
+    using Finder = MachineKernel (*)(const MachineForm&);
     static constexpr Finder kFinders[] = {kernel_of_op<MachineOp{kOp}>...};
-    return reinterpret_cast<MachineKernel>(kFinders[static_cast<int>(form.op)](form));
+    return kFinders[static_cast<int>(form.op)](form);
   }
 
-  /// A last strip that would stick out starts earlier instead, and computes some cells again.
-  static void run(Step steps, Places places, std::int64_t cells, std::int64_t strip_cells) {
-    const std::int64_t last = cells - strip_cells;
-    for (std::int64_t at = 0; at < last; at += strip_cells) {
-      go(steps, places, at, Register<kVector>{}...);
+  static void run(const MachineRow& row) {
+    const std::int64_t strip = row.strip_cells;
+    const std::int64_t last = row.cells - strip;
+    for (std::int64_t at = 0, next = row.second_strip; at < last; at = next, next += strip) {
+      go({row.steps, row.places, at}, {});
     }
-    go(steps, places, last, Register<kVector>{}...);
+    go({row.steps, row.places, last}, {});
+    end_vectors();
   }
 };
 
@@ -237,12 +183,11 @@ using NarrowMachine = Machine<0>;
 
 MachineKernel machine_kernel(const MachineForm& form, bool is_wide) {
   constexpr IndexesUpTo<static_cast<int>(kSubtractProduct) + 1>::Type kEachOp;
-  return is_wide ? WideMachine::kernel(form, kEachOp) : NarrowMachine::kernel(form, kEachOp);
+  return is_wide ? WideMachine::find_kernel(form, kEachOp) : NarrowMachine::find_kernel(form, kEachOp);
 }
 
-void run_machine(const MachineStep* steps, char* const* places, std::int64_t cells,
-                 std::int64_t strip_cells) {
-  (strip_cells > 1 ? WideMachine::run : NarrowMachine::run)(steps, places, cells, strip_cells);
+void run_machine(const MachineRow& row) {
+  (row.strip_cells > 1 ? WideMachine::run : NarrowMachine::run)(row);
 }
 
 }  // namespace restride::cpu::RESTRIDE_ISA

@@ -7,10 +7,10 @@
 // The machine that does a formula's arithmetic. It needs no code to be made at run time.
 //
 // It has one register, the *accumulator*, which holds a *strip* of cells in eight vectors. A step
-// combines the accumulator with memory and jumps to the next step's kernel. The vectors are the
-// arguments of that tail call, so they never leave the CPU's registers. `(a + b) * 2` is
+// combines the accumulator with memory and goes on to the next. The vectors are the arguments of a
+// tail call from kernel to kernel, so they never leave the CPU's registers. `(a + b) * 2` is
 //
-//   load a;  add b;  multiply by 2;  store the result;  end
+//   load a;  add b;  multiply by 2;  store the result
 //
 // All steps of one run have cells of one width. In the accumulator a bool is a mask of that width,
 // and a 16-bit float is a float32. Rows that are shorter than a strip are run one cell at a time.
@@ -20,13 +20,16 @@ namespace restride::cpu {
 inline constexpr int kVectorsPerStrip = 8;
 
 enum class MachineOp : std::uint8_t {
-  kEnd,
   /// Adds the floating-point faults so far to byte `b` of place `a`, and clears them.
   kCheck,
   // With a 16-bit float as their type, these convert.
   kLoad,
   kStore,
   kRound,
+  /// A store that bypasses the caches, if the strip starts at a cache line.
+  kStream,
+  /// Fetches the strip of `a` that lies `b.place` bytes further on.
+  kPrefetch,
   // Their type has the width of the masks.
   kLoadBools,
   kStoreBools,
@@ -84,10 +87,29 @@ struct MachineOperand {
   std::int16_t advances = 0;
 };
 
+struct MachineKernel {
+  /// Its real type depends on the ISA. A step without one ends the strip.
+  void (*function)() = nullptr;
+  /// Which of the steps that share the function it is.
+  int member = 0;
+};
+
 struct MachineStep {
   MachineKernel kernel;
   MachineOperand a;
   MachineOperand b;
+};
+
+/// One run of some steps.
+struct MachineRow {
+  const MachineStep* steps;
+  char* const* places;
+  std::int64_t cells;
+  /// 1 for the kernels of single cells.
+  std::int64_t strip_cells;
+  /// The cell at which the second strip starts, and from which the rest follow. It may overlap the
+  /// first, and the last may overlap the one before. Those cells are simply computed twice.
+  std::int64_t second_strip;
 };
 
 /// The Fault bits that this thread has had since the last call, which clears them.

@@ -36,4 +36,10 @@ int Trials::fastest() const {
   return best;
 }
 
+std::unique_ptr<Trials> trials_for(std::int64_t ways, std::int64_t bytes) {
+  if (ways == 1) return nullptr;
+  const std::int64_t runs = std::clamp(kBytesPerTrial / bytes, kMinRunsPerTrial, kMaxRunsPerTrial);
+  return std::make_unique<Trials>(static_cast<int>(ways), runs);
+}
+
 }  // namespace restride::cpu

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 
 namespace restride::cpu {
 
@@ -41,5 +42,19 @@ class Trials {
   /// Of each way's latest trial, or 0 if it has no time.
   std::atomic<std::int64_t> shortest_nanoseconds_[kMaxWays] = {};
 };
+
+/// For so many ways of work that moves so many bytes. Null if there is only one.
+std::unique_ptr<Trials> trials_for(std::int64_t ways, std::int64_t bytes);
+
+/// Calls `work(way)` with the way whose turn it is. Without trials, that is the first.
+template <class Work>
+void run_fastest(Trials* trials, Work work) {
+  if (trials == nullptr) return work(0);
+  using Clock = std::chrono::steady_clock;
+  const Trials::Run run = trials->next();
+  const Clock::time_point start = Clock::now();
+  work(run.way);
+  if (run.is_timed) trials->note(run.way, Clock::now() - start);
+}
 
 }  // namespace restride::cpu

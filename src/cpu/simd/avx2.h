@@ -39,6 +39,8 @@ inline void stream(void* address, Vector value) {
 
 inline void end_streaming() { _mm_sfence(); }
 
+inline void end_vectors() { _mm256_zeroupper(); }
+
 inline Vector widen_floats(const void* src) {
   return Vector(_mm256_cvtps_pd(__m128(_mm_loadu_si128(static_cast<const __m128i_u*>(src)))));
 }

@@ -37,6 +37,8 @@ inline void stream(void* address, Vector value) {
 
 inline void end_streaming() {}
 
+inline void end_vectors() {}
+
 inline Vector widen_floats(const void* src) {
   return Vector(vcvt_f64_f32(float32x2_t(vld1_u8(static_cast<const std::uint8_t*>(src)))));
 }

@@ -34,6 +34,8 @@ inline void stream(void* address, Vector value) { __builtin_memcpy(address, &val
 
 inline void end_streaming() {}
 
+inline void end_vectors() {}
+
 using Floats = float __attribute__((vector_size(kVectorBytes)));
 using Doubles = double __attribute__((vector_size(kVectorBytes)));
 using Halves = std::uint16_t __attribute__((vector_size(kVectorBytes / 2)));

@@ -13,6 +13,7 @@
 //   look_up(v, indexes)    within each lane; an index of 0x80 gives 0
 //   stream(p, v)           a store that bypasses the caches; p is aligned
 //   end_streaming()        orders those stores before later ones
+//   end_vectors()          must follow calls that pass vectors, or scalar code after them is slow
 //   widen_floats(p)        half a vector of float32 from p, as float64
 //   widen_halves(p, v), narrow_to_halves(p, v)
 //                          store v's float16 as float32, or the reverse; false if that failed,
