@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "cpu/tuning.h"
@@ -42,8 +43,15 @@ TEST(Trials, CountOnlyTheShortestRunOfEach) {
 TEST(Trials, BeginAgainAndFollowAChange) {
   constexpr int kRunsPerCycle = 2 * kRunsPerTrial * cpu::kRunsPerTimedRun;
   cpu::Trials trials(2, kRunsPerTrial);
-  EXPECT_EQ(ways_of_runs(trials, {900, 500}, kRunsPerCycle).back(), 1);
-  EXPECT_EQ(ways_of_runs(trials, {600, 800}, 8), (std::vector<int>{1, 1, 1, 0, 0, 0, 0, 0}));
+  const std::vector<int> ways = ways_of_runs(trials, {500, 900}, kRunsPerCycle);
+  EXPECT_EQ(std::count(ways.begin(), ways.end(), 1), kRunsPerTrial);
+  EXPECT_EQ(ways_of_runs(trials, {800, 600}, 8), (std::vector<int>{0, 0, 0, 1, 1, 1, 1, 1}));
+}
+
+TEST(Trials, SoonGiveTheLoserASecondChance) {
+  cpu::Trials trials(2, kRunsPerTrial);
+  EXPECT_EQ(ways_of_runs(trials, {900, 500}, 4 * kRunsPerTrial).back(), 1);
+  EXPECT_EQ(ways_of_runs(trials, {300, 500}, 8), (std::vector<int>{1, 1, 1, 0, 0, 0, 0, 0}));
 }
 
 }  // namespace

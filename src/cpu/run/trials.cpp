@@ -9,6 +9,7 @@ namespace restride::cpu {
 Trials::Run Trials::next() {
   const std::int64_t trial_runs = ways_ * runs_per_trial_;
   const std::int64_t run = runs_++ % (kRunsPerTimedRun * trial_runs);
+  if (run == 2 * trial_runs - 1 && fastest() != holder_) runs_ = 0;
   if (run >= trial_runs) return {fastest(), false};
   if (run == 0) {
     holder_ = fastest();

@@ -12,6 +12,9 @@ namespace restride::cpu {
 /// has just been. Planning knows neither. So the first runs take the first way, the next ones each
 /// other way in turn, and the many after them the fastest. Then the trials begin again.
 ///
+/// A way can lose its trial by bad luck, such as cold caches or a thread that came late. So after a
+/// rival has won, the trials begin again much sooner.
+///
 /// Any number of threads may use it at once. A race can only spoil a time.
 class Trials {
  public:
