@@ -84,6 +84,11 @@ inline constexpr std::int64_t kMaxTileBytes = 64 << 10;
 /// whatever order they are read.
 inline constexpr std::int64_t kMaxTiledRowBytes = 512;
 
+/// If the rows of a transpose's source lie less than this apart, a strip takes whole rows, about so
+/// many bytes of them. Matrices of 3 to 28 columns then move up to twice as fast.
+inline constexpr std::int64_t kNarrowSourceBytes = 256;
+inline constexpr std::int64_t kNarrowStripBytes = 4096;
+
 /// Rows that lie a multiple of this apart fall in so few sets of the L1 cache that they evict each
 /// other.
 inline constexpr std::int64_t kAliasingStepBytes = 512;

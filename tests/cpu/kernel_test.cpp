@@ -1,5 +1,6 @@
 #include "cpu/kernel_set.h"
 #include "cpu/schedules.h"
+#include "cpu/tuning.h"
 #include "support/random.h"
 #include "support/random_tensor.h"
 #include "support/reference.h"
@@ -366,11 +367,13 @@ TEST(KernelFamily, TransposesStreamRowsOfWholeLines) {
   }
 }
 
-TEST(KernelFamily, IntegersAreNegatedByMasks) {
+TEST(KernelFamily, IntegersAreNegatedByMasksUnlessTheirRowsAreLong) {
   for (const DType dtype : {DType::kInt8, DType::kUInt16, DType::kInt32, DType::kInt64}) {
     for (const std::int64_t cells : {1, 3, 5, 19, 70, 1100}) {
       const auto both_signs = [](const auto& x) { return concat({x, neg(x)}, 1, dtype_of(x)); };
-      EXPECT_FALSE(check_chain(dtype, {3300 / cells, cells}, both_signs).has(cpu::kConvert));
+      const bool is_long =
+          cells * dtype.size() > cpu::kMaxUnrolledChunks * cpu::kernels().vector_bytes;
+      EXPECT_EQ(check_chain(dtype, {3300 / cells, cells}, both_signs).has(cpu::kConvert), is_long);
     }
   }
 }
@@ -405,6 +408,20 @@ TEST(KernelFamily, ConstantBordersAreOneFill) {
   check_chain(DType::kFloat32, {7, 10, 10}, border);
   const Value x(Layout(DType::kFloat32, {7, 10, 10}));
   EXPECT_EQ(schedule_of(Plan({x}, {border(x)})).moves.size(), 2U);
+}
+
+TEST(KernelFamily, AShuffleWritesNarrowConstantBordersItself) {
+  const auto border = [](const auto& x) { return pad(x, {{0, 0}, {2, 2}}, PadMode::kConstant); };
+  EXPECT_EQ(check_chain(DType::kInt16, {1000, 1}, border).has(cpu::kFill), !has_lookup());
+}
+
+TEST(KernelFamily, StripsOfANarrowMatrixTakeWholeRows) {
+  const Value x(Layout(DType::kFloat64, {2000, 7}));
+  const cpu::Schedule schedule = schedule_of(Plan({x}, {transpose(x, {1, 0})}));
+  ASSERT_EQ(families_of(schedule), cpu::kTranspose);
+  const auto& table = *static_cast<const cpu::TransposeTable*>(schedule.moves[0].parameters);
+  EXPECT_FALSE(table.cuts_along);
+  EXPECT_GT(table.squares_per_strip, 8);
 }
 
 TEST(KernelFamily, PackedFloat4MovesAsPairs) {

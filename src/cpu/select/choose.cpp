@@ -149,7 +149,7 @@ double cycles_without_weaves(const BlockBuilder& block, Parts parts, std::size_t
   }
   PeriodKernels together(block, cycles);
   together.refuse_weaves();
-  together.consider(parts, depth);
+  if (depth > 0) together.consider(parts, depth);
   return together.cycles();
 }
 
@@ -203,6 +203,11 @@ std::optional<Background> choose_background(const BlockBuilder& block, Parts clu
   }
   std::optional<Background> background = propose_background(cluster);
   if (!background || background->cycles >= background->replaced_cycles) return std::nullopt;
+  // A shuffle may write the constants along with the rest, in no extra time.
+  const PlainRows rows(cluster);
+  const double as_rows = kCallCycles * static_cast<double>(cluster.size()) + rows.cycles;
+  const double with_fill = as_rows - background->replaced_cycles + background->cycles;
+  if (rows.is_slow() && cycles_without_weaves(block, cluster, 0) < with_fill) return std::nullopt;
   return background;
 }
 

@@ -112,6 +112,13 @@ void add_rows(BlockBuilder& block, const Part& part) {
     block.add_rows(part, loops - 1, box_loop_of(part.loops.back()), kernels().fill, nullptr);
     return block.note(part, kFill);
   }
+  const bool is_long = cell > kMaxUnrolledChunks * kernels().vector_bytes;
+  if (is_long && part.finish() == Finish::kCarryingMasks && !block.streams(part)) {
+    // A kernel for this one type negates a vector in one instruction, where masks take five.
+    const CellKernel& negate = part.conversion->cell_kernels[0];
+    block.add_rows(part, loops, negate.row(cell / negate.dst_bytes), negate.kernel, nullptr);
+    return block.note(part, kConvert);
+  }
   const RowsVariant variant = part.conversion == nullptr        ? RowsVariant::kCopy
                               : part.finish() == Finish::kMasks ? RowsVariant::kMasked
                                                                 : RowsVariant::kCarrying;

@@ -97,7 +97,12 @@ void choose_strips(TransposeTable& table, const Part& part, const Box& box) {
   table.cuts_along =
       !part.to.is_scratch &&
       (source_aliases || !(aliases(box.planes.dst_step) || has_short_destination_rows));
-  if (table.cuts_along) {
+  const std::int64_t source_pitch = std::abs(box.rows.src_step);
+  if (source_pitch < kNarrowSourceBytes) {
+    // Such short rows are nearly one stretch of memory, so a strip takes them whole.
+    table.cuts_along = false;
+    table.squares_per_strip = ceil_div(kNarrowStripBytes, per_vector * source_pitch);
+  } else if (table.cuts_along) {
     table.squares_per_strip = ceil_div(kCacheLineBytes, side * box.planes.src_step);
     if (!part.from.is_scratch && !source_aliases)
       table.prefetched_squares_ahead = kPrefetchedSquaresAhead;
