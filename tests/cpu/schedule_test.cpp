@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/front_end.h"
 #include "cpu/blocking/streaming.h"
+#include "cpu/blocking/sums.h"
+#include "cpu/kernel_set.h"
 #include "cpu/schedules.h"
 #include "cpu/tuning.h"
 #include "runtime/machine.h"
@@ -71,6 +74,43 @@ TEST(Schedule, OnlyPassesNearTheSizeOfTheCacheTryBothKindsOfStores) {
   const Value x = matrix(300);
   EXPECT_EQ(ways_of(Plan({x}, {transpose(x, {1, 0})})),
             (std::vector{Stores::kStreamedRows, Stores::kStreamedSquares}));
+}
+
+TEST(Schedule, LongRowsAreStreamedFromRegisters) {
+  const Value x(Layout(DType::kFloat32, {4096, 1024}));
+  const Plan plan({x}, {slice(x, {Range{0, 1000}}, {1})});
+  const cpu::Schedule schedule = schedule_of(plan, Stores::kStreamedRows);
+  ASSERT_FALSE(schedule.moves.empty());
+  for (const cpu::Move& move : schedule.moves) {
+    EXPECT_EQ(move.kernel, cpu::kernels().streamed_rows(cpu::RowsVariant::kCopy));
+  }
+  EXPECT_EQ(schedule.staging_bytes, 0);
+}
+
+TEST(Schedule, ShortRowsAreStagedWhileLaterOnesArePrefetched) {
+  const Value x(Layout(DType::kFloat32, {100'000, 32}));
+  const Plan plan({x}, {slice(x, {Range{0, 25}}, {1})});
+  const cpu::Schedule schedule = schedule_of(plan, Stores::kStreamedRows);
+  ASSERT_EQ(schedule.groups.size(), 1U);
+  EXPECT_GT(schedule.groups[0].full.staged_bytes, 0);
+  EXPECT_GT(schedule.groups[0].prefetches.count, 0U);
+}
+
+// The vector kernel transposes squares if its rows are dense terms of neighbouring totals.
+TEST(Schedule, TheGradientOfATiledColumnSumsDenseRowsInVectors) {
+  const Value x(Layout(DType::kFloat32, {4096, 1}));
+  const Value y = tile(x, {1, 100});
+  const Plan plan =
+      front_end::Derivative("test", {x}, {y}, {0}).backward({Layout(y.dtype(), y.shape())});
+  const cpu::SumSchedule sum = cpu::schedule_sum(program_of(plan).passes.back().targets.at(0));
+  ASSERT_EQ(sum.addends.size(), 1U);
+  const cpu::SumTerm& term = sum.addends[0].term;
+  EXPECT_EQ(term.kernel, cpu::kernels().sum(cpu::CellType::kFloat32, cpu::CellType::kFloat32,
+                                            cpu::SumMode::kAdd));
+  ASSERT_EQ(term.order.size(), 2U);
+  EXPECT_EQ(term.order[0].loop.dst_step, 4);
+  EXPECT_EQ(term.order[1].loop.dst_step, 0);
+  EXPECT_EQ(term.order[1].loop.src_step, 4);
 }
 
 TEST(Schedule, EveryRunOfAPlanThatTriesSeveralWaysIsRight) {
