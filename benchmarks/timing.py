@@ -8,6 +8,9 @@ from collections.abc import Callable, Sequence
 Run = Callable[[int], object]
 
 _WARM_UP_SECONDS = 2e-3  # wakes the workers and refills the caches after another process's turn
+# Data of a few MiB takes about eight calls to settle in the last-level cache.
+_WARM_UP_CALLS = 8
+_LONGEST_WARM_UP_SECONDS = 6e-3
 _SAMPLE_SECONDS = 5e-3
 _BATCH_SECONDS = 1e-4  # hides the cost of reading the clock
 
@@ -20,9 +23,10 @@ def _elapsed(run: Run, count: int) -> float:
 
 def seconds_per_call(run: Run) -> float:
     """The median over a few milliseconds of calls, after a warm-up."""
-    count, spent = 1, 0.0
-    while spent < _WARM_UP_SECONDS:
+    count, calls, spent = 1, 0, 0.0
+    while spent < (_WARM_UP_SECONDS if calls >= _WARM_UP_CALLS else _LONGEST_WARM_UP_SECONDS):
         seconds = _elapsed(run, count)
+        calls += count
         spent += seconds
         if seconds < _BATCH_SECONDS:
             count *= 2

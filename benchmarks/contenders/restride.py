@@ -13,7 +13,7 @@ from .job import Job, Spelling
 
 VERSION = str(rs.info())
 
-_SETTLING_RUNS = 40
+_SETTLING_RUNS = 110
 _SETTLING_SECONDS = 0.15
 
 
