@@ -221,7 +221,8 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) {
 
 template <class Function>
 PyCFunction as_method(Function* function) {
-  return reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(function));
+  // The compilers let any function pointer pass through this type without a warning.
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
 }
 
 /// Gives a class of lazy arrays the methods that run no Python code.

@@ -26,7 +26,7 @@ DType cell_type(nb::handle dtype) {
 
 /// add_step() for `build(x)`. If `view` is given, the result lies at `view(x's placement, result)`.
 template <class Build, class View = std::nullptr_t>
-nb::object add_unary(nb::handle x, Build build, View view = nullptr, nb::handle dtype = {}) {
+nb::object add_unary(nb::handle x, Build build, const View& view = nullptr, nb::handle dtype = {}) {
   Recipe::Place place;
   if constexpr (!std::is_null_pointer_v<View>) {
     place = [view](Span<Placement> models, const Value& result, std::size_t) {
@@ -40,7 +40,7 @@ nb::object add_unary(nb::handle x, Build build, View view = nullptr, nb::handle 
 
 /// `start_of(part, result)` is where a part starts on the axis.
 template <class Build, class StartOf>
-nb::list add_split(nb::handle x, std::int64_t axis, Build build, StartOf start_of) {
+nb::list add_split(nb::handle x, std::int64_t axis, const Build& build, const StartOf& start_of) {
   const Placeholder& whole = as_placeholder("split", x);
   const auto build_parts = [build](Span<Value> values, Chain&, std::vector<Value>& results) {
     for (Value& part : build(values[0])) results.push_back(std::move(part));
@@ -73,7 +73,7 @@ std::optional<std::int64_t> slice_field(PyObject* field, const char* name) {
   return value;
 }
 
-nb::object add_slice(Array x, const std::vector<nb::slice>& slices, Integers axes) {
+nb::object add_slice(Array x, const std::vector<nb::slice>& slices, const Integers& axes) {
   std::vector<Range> ranges;
   ranges.reserve(slices.size());
   for (const nb::slice& item : slices) {

@@ -54,7 +54,7 @@ void bind_remarks(nb::module_& module) {
     };
     Trace& trace = *target.trace;
     trace.recipe->written_operand = target.number;
-    const nb::object dtype = target.dtype();
+    const nb::object& dtype = target.dtype();
     return make_placeholder(target.trace,
                             trace.add({{source.number}, same, {target.number}, place}, dtype));
   });
