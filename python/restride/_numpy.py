@@ -44,6 +44,8 @@ class NumPyDtypes(Dtypes):
         return np.empty(0, source).astype(dtype).dtype if dtype.kind in "SUVMm" else dtype
 
     def promote(self, op: str, dtypes: Sequence[Any]) -> Any:
+        if len(dtypes) == 1 and dtypes[0].type is None:
+            return dtypes[0]  # np.result_type crashes on one dtype that has no class of scalars.
         if len(dtypes) == 1 or not any(d.name.startswith("float8") for d in dtypes):
             try:
                 return np.result_type(*dtypes)

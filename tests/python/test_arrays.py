@@ -134,3 +134,22 @@ def test_an_interleaved_out_past_the_limit():
     out = np.lib.stride_tricks.as_strided(np.zeros(2**23, np.uint8), shape, (2, 3))
     with refuses(ValueError, "copy", "interleave", "2^22"):
         rs.copy(np.zeros(shape, np.uint8), out=out)
+
+
+@pytest.mark.parametrize("call", [rs.flip, rs.fuse(lambda x: x[::-1]), rs.fuse(np.sort)])
+def test_renaming_the_fields_of_a_result_renames_no_later_one(call):
+    for _ in range(3):
+        result = call(np.zeros(3, [("a", "i4"), ("inner", [("b", "f4")])]))
+        assert (result.dtype.names, result.dtype["inner"].names) == (("a", "inner"), ("b",))
+        result.dtype["inner"].names = ("c",)
+        result.dtype.names = ("d", "e")
+
+
+def test_dtypes_of_numpys_new_kind_are_told_apart():
+    # NumPy's own example of one. Its type number is -1, and it has no class of scalars.
+    scaled = np._core._multiarray_umath._get_sfloat_dtype()
+    for scale in 1.0, 2.0, 1.0:
+        x = np.arange(3.0).view(scaled(scale))
+        for result in rs.flip(x), rs.concat([x[2:], x[1::-1]]), rs.fuse(lambda x: x[::-1])(x):
+            assert result.dtype == x.dtype
+            assert result.view("f8").tolist() == [2, 1, 0]

@@ -139,3 +139,47 @@ def test_offsets_past_32_bits():
     result = rs.concat([np.broadcast_to(np.uint8(n), (side, side)) for n in (1, 2, 3)], 1)
     for n, third in enumerate(np.split(result, 3, 1), 1):
         assert third.min() == third.max() == n
+
+
+class Length(np.ndarray):
+    """Like astropy's quantities, it joins arrays in the unit of the first."""
+
+    def __array_function__(self, function, types, args, kwargs):
+        parts, *rest = args
+        unit = parts[0].metres
+        joined = function([np.asarray(x) * (x.metres / unit) for x in parts], *rest, **kwargs)
+        return length(joined, unit)
+
+
+class WrappedLength:
+    """Like pint's quantities, it is no ndarray."""
+
+    def __init__(self, cells, metres):
+        self.cells, self.metres = cells, metres
+
+    def __array_function__(self, *call):
+        return WrappedLength(Length.__array_function__(self, *call).tolist(), self.metres)
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(self.cells)
+
+
+def length(cells, metres):
+    x = np.array(cells, float).view(Length)
+    x.metres = metres
+    return x
+
+
+def test_a_subclass_that_overrides_numpys_joins_decides_them():
+    rs.concat([np.ones(2), np.ones(1)])  # A cached plan must not take the call.
+    for join in rs.concat, rs.fuse(lambda parts: rs.concat(parts)), rs.fuse(np.concatenate):
+        joined = join([length([1, 2], 1), length([3], 1000)])
+        assert (type(joined), joined.metres, joined.tolist()) == (Length, 1, [1, 2, 3000])
+    out = np.empty((1, 2), "f4")
+    assert rs.stack([length([1], 1), length([3], 1000)], 1, out=out).tolist() == [[1, 3000]]
+    assert out.tolist() == [[1, 3000]]
+
+
+def test_another_class_that_overrides_numpys_joins_decides_their_values():
+    joined = rs.concat([WrappedLength([1, 2], 1), WrappedLength([3], 1000)])
+    assert_same(joined, np.array([1.0, 2, 3000]))

@@ -1,7 +1,10 @@
 """concat and stack."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from .. import _core
 from .._arguments import axis_index, integer
@@ -74,8 +77,20 @@ def _stack_rule(arrays: Iterable[Any], axis: Any, *arguments: Any) -> Placeholde
     return in_own_order(result, inputs, axis_index("stack", axis, result.ndim))
 
 
+def _joined_by_their_class(
+    join: Callable[..., Any], out: Any, arrays: Any, axis: Any, dtype: Any, casting: Any
+) -> Any:
+    """For arrays that are more than their cells: 3 km must join lengths in metres as 3000."""
+    options = {"out": out, "dtype": dtype, "casting": None if casting == "same_kind" else casting}
+    given = {name: value for name, value in options.items() if value is not None}
+    joined = join(arrays, axis, **given)
+    return np.asanyarray(joined)
+
+
 _concat = operator("concat", _concat_rule, _core.LIST)
+_concat.for_overriding_inputs = partial(_joined_by_their_class, np.concatenate)
 _stack = operator("stack", _stack_rule, _core.LIST)
+_stack.for_overriding_inputs = partial(_joined_by_their_class, np.stack)
 
 
 def concat(

@@ -303,6 +303,13 @@ const Library& numpy_library() { return kLibrary; }
 
 bool is_numpy_array(nb::handle object) { return PyArray_Check(object.ptr()); }
 
+bool overrides_numpys_functions(nb::handle object) {
+  // A failed lookup is slow, and lists and scalars come often.
+  if (PyList_CheckExact(object.ptr()) || PyArray_IsAnyScalar(object.ptr())) return false;
+  const nb::object usual = numpy_array_class().attr("__array_function__");
+  return !nb::getattr(object.type(), "__array_function__", usual).is(usual);
+}
+
 bool is_numpy_scalar(nb::handle object) { return PyArray_IsScalar(object.ptr(), Generic); }
 
 bool is_numpy_dtype(nb::handle object) { return PyArray_DescrCheck(object.ptr()); }

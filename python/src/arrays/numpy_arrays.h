@@ -10,6 +10,9 @@ const Library& numpy_library();
 
 bool is_numpy_array(nb::handle object);
 
+/// Whether its class has an `__array_function__` of its own, as those of arrays with units do.
+bool overrides_numpys_functions(nb::handle object);
+
 bool is_numpy_scalar(nb::handle object);
 bool is_numpy_dtype(nb::handle object);
 

@@ -39,9 +39,10 @@ class Operator {
   nb::object call(PyObject* args, PyObject* kwargs) {
     constexpr int kStackLevel = 2;  // The caller of the public function.
     if (kwargs != nullptr) fail(ErrorKind::kType, name_, "bad arguments");
+    Inputs inputs = Inputs::kReal;
     {
       Call call(name_);
-      if (const std::shared_ptr<CachedCall> cached = find(call, args)) {
+      if (const std::shared_ptr<CachedCall> cached = find(call, args, inputs)) {
         issue(cached->warnings, kStackLevel);
         cached->program.run(call);
         if (call.out) return nb::borrow(call.out);
@@ -49,28 +50,36 @@ class Operator {
                                        : nb::borrow(call.outputs[0]);
       }
     }
+    if (inputs == Inputs::kOverriding) return call_python(for_overriding_inputs, args);
     return apply(spelling_of(spelling), {args, {}});
   }
 
   /// The program that a call would run.
   Program program(const nb::args& args) {
     Call call(name_);
-    const std::shared_ptr<CachedCall> cached = find(call, args);
-    if (!cached) fail(ErrorKind::kType, name_, "lazy arrays have no program");
+    Inputs inputs = Inputs::kReal;
+    const std::shared_ptr<CachedCall> cached = find(call, args, inputs);
+    if (!cached) fail(ErrorKind::kType, name_, "only plain arrays have a program");
     return cached->program;
   }
 
   /// How a call on lazy arrays is recorded. It takes the same arguments.
   nb::object spelling;
+  /// If set, it takes the calls with an input that has its own version of NumPy's functions.
+  nb::object for_overriding_inputs;
 
  private:
-  /// Null if any array is lazy.
-  std::shared_ptr<CachedCall> find(Call& call, nb::handle args) {
+  enum class Inputs { kReal, kLazy, kOverriding };
+
+  /// Null unless it sets `inputs` to kReal.
+  std::shared_ptr<CachedCall> find(Call& call, nb::handle args, Inputs& inputs) {
     const std::size_t count = PyTuple_GET_SIZE(args.ptr());
     if (count <= first_value_) fail(ErrorKind::kType, name_, "bad arguments");
     const nb::handle out = item_of(args, 0);
     const Span<PyObject*> arguments(&PyTuple_GET_ITEM(args.ptr(), 1), count - 1);
-    if ((!out.is_none() && lazy_of(out) != nullptr) || !add_inputs(arguments, call)) return nullptr;
+    inputs =
+        !out.is_none() && lazy_of(out) != nullptr ? Inputs::kLazy : add_inputs(arguments, call);
+    if (inputs != Inputs::kReal) return nullptr;
     call.set_out(out);
     bool keyed = true;
     for (std::size_t i = first_value_; i < arguments.size(); ++i) {
@@ -97,15 +106,27 @@ class Operator {
     return cached;
   }
 
-  /// False if there are lazy arrays among the inputs.
-  bool add_inputs(Span<PyObject*> arguments, Call& call) const {
+  /// It stops at the first input that is not real.
+  Inputs add_inputs(Span<PyObject*> arguments, Call& call) const {
+    const nb::handle plain_array = numpy_array_class();
+    Inputs found = Inputs::kReal;
     const auto add = [&](nb::handle input) {
-      if (!is_numpy_array(input) && lazy_of(input) != nullptr) return false;
-      call.add_input(input, library_of(input));
-      return true;
+      const Library* library = library_of(input);
+      if (!input.type().is(plain_array)) {
+        if (lazy_of(input) != nullptr) {
+          found = Inputs::kLazy;
+        } else if (for_overriding_inputs.is_valid() && library != &tensor_library() &&
+                   overrides_numpys_functions(input)) {
+          found = Inputs::kOverriding;
+        }
+      }
+      if (found == Inputs::kReal) call.add_input(input, library);
     };
-    if (!takes_list_) return std::all_of(arguments.begin(), arguments.begin() + first_value_, add);
-    if (lazy_of(arguments[0]) != nullptr) return false;
+    if (!takes_list_) {
+      for (std::size_t i = 0; i < first_value_ && found == Inputs::kReal; ++i) add(arguments[i]);
+      return found;
+    }
+    if (lazy_of(arguments[0]) != nullptr) return Inputs::kLazy;
     if (!PySequence_Check(arguments[0])) {
       fail(ErrorKind::kType, name_,
            "arrays has type " + name_of_type(arguments[0]) + ", but must be a sequence");
@@ -113,11 +134,12 @@ class Operator {
     const nb::object list = checked(PySequence_Fast(arguments[0], "arrays must be a sequence"));
     call.inputs.reserve(PySequence_Fast_GET_SIZE(list.ptr()));
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(list.ptr()); ++i) {
-      if (!add(nb::borrow(PySequence_Fast_GET_ITEM(list.ptr(), i)))) return false;
+      add(nb::borrow(PySequence_Fast_GET_ITEM(list.ptr(), i)));
+      if (found != Inputs::kReal) return found;
     }
     if (call.inputs.empty())
       fail(ErrorKind::kValue, name_, "there are 0 inputs, but at least one is needed");
-    return true;
+    return found;
   }
 
   /// The call's trace: by a recipe that is known for other shapes, or else by the rule.
@@ -191,7 +213,8 @@ void bind_operator(nb::module_& module) {
   nb::class_<Operator>(module, "Operator", nb::type_slots(slots))
       .def(nb::init<std::string, nb::object, std::size_t>())
       .def("program", &Operator::program)
-      .def_rw("spelling", &Operator::spelling);
+      .def_rw("spelling", &Operator::spelling)
+      .def_rw("for_overriding_inputs", &Operator::for_overriding_inputs);
   module.attr("LIST") = Operator::kList;
 }
 
