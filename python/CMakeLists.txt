@@ -28,6 +28,7 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   src/record/protocols.cpp
   src/record/recording.cpp
   src/record/run.cpp
+  src/record/shuffles.cpp
   src/record/spelling.cpp
   src/record/subgraph.cpp
   src/record/temporaries.cpp

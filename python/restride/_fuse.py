@@ -8,7 +8,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
-from types import MethodType
+from types import CodeType, MethodType
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from . import _core
@@ -48,6 +48,11 @@ def _runs_later(function: Callable[..., Any]) -> bool:
     return any(test(function) for test in tests)
 
 
+def _is_compiling() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
 class Fused(_core.Function):
     __wrapped__: Callable[..., Any]
     __qualname__: str
@@ -62,10 +67,18 @@ class Fused(_core.Function):
         super().__init__(name, function, prepare, owner, _places(function), False)
         self.__name__ = self.__qualname__ = name
         functools.update_wrapper(self, function, updated=())
-        # torch.compile traces this in place of the extension's call, which it cannot follow.
-        self._torchdynamo_inline = (
-            _taking_out(name, function) if owner is _core.Out.FUSES else function
-        )
+        self._for_tracers = _taking_out(name, function) if owner is _core.Out.FUSES else function
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """torch.compile traces this. Python itself goes straight to the extension; see below."""
+        if _is_compiling():
+            return self._for_tracers(*args, **kwargs)
+        return super().__call__(*args, **kwargs)
+
+    @property
+    def __code__(self) -> CodeType:
+        """torch.export asks a module's `forward` for it."""
+        return cast(CodeType, inspect.unwrap(self.__wrapped__).__code__)
 
     def plan(self, *args: Any, **kwargs: Any) -> Plan:
         """The one plan that a call with these arguments would run. No array is read or written.
@@ -80,8 +93,8 @@ class Fused(_core.Function):
         from ._lazy.explanation import Explanation
 
         explanation = Explanation(self.__qualname__)
-        was_recorded, will_be_skipped = self._explain(args, kwargs, explanation)
-        if not was_recorded:
+        explanation.was_recorded, will_be_skipped = self._explain(args, kwargs, explanation)
+        if not explanation.was_recorded:
             explanation._add_remark(
                 "The function ran as it is. Only plain arrays and tensors among its arguments "
                 "are lazy, so pass those that it reads from self or from globals."
@@ -100,9 +113,8 @@ class Fused(_core.Function):
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         if instance is None:
             return self
-        torch = sys.modules.get("torch")
-        if torch is not None and torch.compiler.is_dynamo_compiling():
-            return functools.partial(self._torchdynamo_inline, instance)
+        if _is_compiling():
+            return functools.partial(self._for_tracers, instance)
         return FusedMethod(self, instance)
 
     def __repr__(self) -> str:
@@ -118,6 +130,10 @@ class Fused(_core.Function):
     def __deepcopy__(self, memo: dict[int, Any]) -> Fused:
         function = copy.deepcopy(self.__wrapped__, memo)
         return self if function is self.__wrapped__ else Fused(function)
+
+
+# A Python frame would take as long as all the rest of a small call.
+_core.call_natively(Fused)
 
 
 class FusedMethod(functools.partial[Any]):

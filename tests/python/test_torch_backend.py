@@ -224,6 +224,28 @@ def test_double_backward(taken):
     assert taken()
 
 
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_a_vectorized_jacobian(taken, create_graph):
+    def function(x):
+        return F.pad(rotate_half(x), (1, 2), "reflect").square()
+
+    x, options = numbers(2, 4), {"vectorize": True, "create_graph": create_graph}
+    jacobian = torch.autograd.functional.jacobian
+    assert_same(jacobian(compiled(function), x, **options), jacobian(function, x, **options))
+    assert taken()
+
+
+def test_the_storage_of_a_large_result_can_be_freed_and_restored(taken):
+    function, x = compiled(rotate_half), numbers(512, 512)
+    for _ in range(3):
+        y = function(x)
+        assert_same(y, rotate_half(x))
+        assert y.untyped_storage().resize_(0).nbytes() == 0
+        y.untyped_storage().resize_(x.nbytes)
+        assert_same(y.copy_(x), x)
+    assert taken()
+
+
 MOVES = [
     "-{a}",
     "{a}.abs()",

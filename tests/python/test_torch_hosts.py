@@ -105,6 +105,22 @@ def test_the_default_device_does_not_move_a_result():
     assert y.tolist() == [1] * 6
 
 
+def test_a_function_mode_is_not_asked_about_each_tensor():
+    class Counting(torch.overrides.TorchFunctionMode):
+        calls = 0
+
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            self.calls += 1
+            return function(*args, **(kwargs or {}))
+
+    parts = [torch.ones(2) for _ in range(64)]
+    for join in rs.concat, restride.torch.cat, rs.fuse(torch.cat):
+        join(parts)
+        with Counting() as mode:
+            join(parts)
+        assert mode.calls < 4, join
+
+
 @pytest.mark.parametrize("backend", ["aot_eager", pytest.param("inductor", marks=pytest.mark.slow)])
 def test_under_torch_compile(backend):
     def rotate_half(x):

@@ -258,13 +258,23 @@ def test_large_results_reuse_memory_and_can_be_resized():
     assert_same(rs.flip(x), x.flip(0))
 
 
-@pytest.mark.parametrize(
-    "keep", [lambda y: y, lambda y: y[1:], torch.Tensor.untyped_storage, torch.Tensor.numpy]
-)
-def test_the_memory_of_a_result_is_not_reused_while_anything_refers_to_it(keep):
-    x = torch.ones(2**18)
-    kept = [(y.data_ptr(), keep(y)) for y in (rs.neg(x) for _ in range(5))]
-    assert len({address for address, _ in kept}) == 5
+def test_out_cannot_be_an_inference_tensor_outside_that_mode():
+    with torch.inference_mode():
+        out = torch.zeros(2)
+        rs.neg(torch.ones(2), out=out)
+    for call in rs.copy, rs.fuse(lambda x: x.flip(0)):
+        with pytest.raises(RuntimeError, match="Inplace update to inference tensor"):
+            call(torch.ones(2), out=out)
+    assert out.tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "replicate", "circular"])
+@pytest.mark.parametrize("axes", [1, 2, 3])
+def test_pad_follows_autocast(mode, axes):
+    x, widths = torch.arange(27, dtype=torch.bfloat16).reshape(-1, *[3] * axes), (1, 2) * axes
+    for is_enabled in False, True, False:
+        with torch.autocast("cpu", enabled=is_enabled):
+            assert_same(restride.torch.pad(x, widths, mode), F.pad(x, widths, mode))
 
 
 def test_lazy_conjugates_and_negations_give_their_values():

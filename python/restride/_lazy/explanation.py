@@ -54,11 +54,12 @@ class Explanation:
     """What became of one call of a fused function. Print it.
 
     `passes` counts restride's passes over memory, and `hand_overs` the calls that NumPy or PyTorch
-    did instead.
+    did instead. Both are 0 unless the call `was_recorded`.
     """
 
     def __init__(self, name: str) -> None:
         self.passes = self.hand_overs = 0
+        self.was_recorded = False
         self._name = name
         self._events: Counter[_Event] = Counter()
         self._remarks: list[str] = []

@@ -1,6 +1,6 @@
-"""Every private name of PyTorch's that restride uses, but for two that must stand elsewhere.
+"""Every private name of PyTorch's that restride uses, but for those that the extension reads.
 
-Those are `set_eval_frame` in the extension and `_torchdynamo_inline` on a fused function.
+Those are `set_eval_frame`, a storage's `_cdata` and forward-mode AD's `_current_level`.
 tests/python/test_torch_private.py checks that each still does what restride relies on.
 """
 

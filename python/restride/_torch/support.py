@@ -96,6 +96,12 @@ def autograd_modes(grad_is_enabled: bool, is_inference: bool) -> Iterator[None]:
         yield
 
 
+def without_autocast(is_on_gpu: bool) -> Any:
+    """None if it is off already."""
+    kind = "cuda" if is_on_gpu else "cpu"
+    return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else None
+
+
 def _tracer() -> str | None:
     if private.is_jit_tracing():
         return "torch.jit.trace"

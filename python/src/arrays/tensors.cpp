@@ -444,6 +444,15 @@ TransformPause::TransformPause() {
 
 TransformPause::~TransformPause() { leave(context_); }
 
+AutocastPause::AutocastPause(Device device) {
+  const nb::object context = torch_support("without_autocast")(device.kind == Device::kCuda);
+  if (context.is_none()) return;
+  context.attr("__enter__")();
+  context_ = context;
+}
+
+AutocastPause::~AutocastPause() { leave(context_); }
+
 AutogradModes::AutogradModes(bool grad_is_enabled, bool is_inference) {
   if (is_inference == is_inference_mode() && grad_is_enabled == is_grad_enabled()) return;
   context_ = torch_support("autograd_modes")(grad_is_enabled, is_inference);

@@ -66,6 +66,18 @@ class TransformPause {
   nb::object context_;
 };
 
+/// While one lives, autocast is off for a device.
+class AutocastPause {
+ public:
+  explicit AutocastPause(Device device);
+  AutocastPause(const AutocastPause&) = delete;
+  AutocastPause& operator=(const AutocastPause&) = delete;
+  ~AutocastPause();
+
+ private:
+  nb::object context_;
+};
+
 /// While one lives, autograd's modes are as they were when some work was recorded.
 class AutogradModes {
  public:

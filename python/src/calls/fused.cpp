@@ -141,6 +141,10 @@ void bind_fused(nb::module_& module) {
       .def("_clear", &Function::clear)
       .def("_record_always", &Function::record_always)
       .def("_cache_size", &Function::size);
+  // Calls of the subclass's instances then pass by its `__call__`, which stays there to be read.
+  module.def("call_natively", [](const nb::type_object& subclass) {
+    as_type(subclass)->tp_call = call_slot<Function>;
+  });
 }
 
 }  // namespace restride::python

@@ -9,6 +9,7 @@
 #include "record/hand_over.h"
 #include "record/lazy_objects.h"
 #include "record/operands.h"
+#include "record/shuffles.h"
 #include "record/temporaries.h"
 #include "record/write.h"
 
@@ -250,6 +251,11 @@ void set_item(const IndexSpellings& spellings, nb::handle x, nb::handle index, n
             is_writable(*view)) {
           recording.is_released = false;
           return;
+        }
+        if (source != nullptr && source->storage == lazy.storage &&
+            PyLong_CheckExact(index.ptr()) && !view->type->is_tensor() &&
+            keep_row_for_shuffle(*lazy.storage, *view)) {
+          return set_item(spellings, x, index, value);
         }
         const nb::object target = new_lazy(*lazy.storage, view);
         if (record(*spellings.assign, {{target.ptr(), value.ptr()}}, objection, temporary)

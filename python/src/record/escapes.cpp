@@ -9,6 +9,13 @@
 #include "record/lazy_objects.h"
 
 namespace restride::python {
+namespace {
+
+bool is_deque(nb::handle object) {
+  return std::string_view(Py_TYPE(object.ptr())->tp_name) == "collections.deque";
+}
+
+}  // namespace
 
 void EscapeSearch::add_container(nb::handle copy, nb::handle original) {
   containers_.try_emplace(copy.ptr(), nb::borrow(copy), nb::borrow(original));
@@ -74,6 +81,12 @@ void EscapeSearch::replace_items(nb::handle container, int depth, References* de
     PyObject* item = nullptr;
     for (Py_ssize_t position = 0; !is_done() && PyDict_Next(object, &position, &name, &item);) {
       replace(item, [&](nb::handle real) { return PyDict_SetItem(object, name, real.ptr()); });
+    }
+  } else if (is_deque(container)) {
+    for (Py_ssize_t i = PySequence_Size(object); i-- > 0 && !is_done();) {
+      if (i >= PySequence_Size(object)) continue;
+      replace(checked(PySequence_GetItem(object, i)),
+              [&](nb::handle real) { return PySequence_SetItem(object, i, real.ptr()); });
     }
   } else if (PyCell_Check(object) && PyCell_GET(object) != nullptr) {
     replace(PyCell_GET(object), [&](nb::handle real) { return PyCell_Set(object, real.ptr()); });

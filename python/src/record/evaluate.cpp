@@ -102,6 +102,9 @@ void replay(Recording& recording, Node& node, std::string_view purpose) {
     replace_leaves({known.items.data(), known.items.size() - keywords, known.names.ptr()}, real,
                    real_operand);
     const auto call = [&] { return real.call(*operation.spelling); };
+    // A recipe that autocast matters to has asked about it, and the answer still holds.
+    std::optional<AutocastPause> autocast_pause;
+    if (operation.recipe->guards.empty()) autocast_pause.emplace(node.type->traits.device);
     result = operation.recipe->saves_operand
                  ? lazy_tensor_support("under_hooks")(recording.saved_tensor_hooks,
                                                       nb::cpp_function(call))
@@ -131,7 +134,7 @@ void make_tracked_real(Recording& recording, Node& wanted, std::string_view purp
     const Recipe& recipe = *entry.operation->recipe;
     // A plan would save its own input for the gradient, which the function may yet overwrite.
     return entry.node->is_view() ||
-           (!recipe.is_lenient && !recipe.departs &&
+           (!recipe.is_lenient && !recipe.departs && guards_hold(recipe.guards) &&
             (recipe.saves_operand || entry.node->type->bytes < kMinPlannedTrackedBytes));
   };
   std::vector<bool> is_needed(entries.size());

@@ -189,11 +189,11 @@ class HandOver {
   bool has_leaked_ = false;
 };
 
-Effect effect_of(const Spelling& spelling, const Arguments& arguments,
-                 std::size_t positional_arrays, bool has_callback) {
+Effect effect_of(const Spelling& spelling, const Arguments& arguments, bool may_have_positional_out,
+                 bool has_callback) {
   Effect effect = spelling.effect;
   if (has_callback) return Effect::kEscapes;
-  if (positional_arrays > spelling.most_inputs) effect = std::max(effect, Effect::kWrites);
+  if (may_have_positional_out) effect = std::max(effect, Effect::kWrites);
   if (arguments.names.empty()) return effect;
   if (const nb::handle out = arguments.keyword("out"); out && !out.is_none()) {
     // PyTorch resizes an `out` that does not fit.
@@ -223,7 +223,7 @@ Effect effect_of(const Spelling& spelling, const Arguments& arguments,
 nb::object hand_over(const Spelling& spelling, const Arguments& arguments, nb::handle objection) {
   References lazies;
   References real_arrays;
-  std::size_t positional_arrays = 0;
+  bool may_have_positional_out = false;
   bool has_callback = false;
   Ref<Recording> recording;
   OwnedArguments unchanged;
@@ -233,7 +233,8 @@ nb::object hand_over(const Spelling& spelling, const Arguments& arguments, nb::h
       has_callback |= PyFunction_Check(leaf.ptr()) || PyMethod_Check(leaf.ptr());
       return nb::borrow(leaf);
     }
-    positional_arrays += position < arguments.positional.size();
+    may_have_positional_out |=
+        position >= spelling.most_inputs && position < arguments.positional.size();
     if (lazy != nullptr && !lazy->is_settled()) {
       if (!recording) recording = lazy->storage->recording;
       if (lazy->storage->recording != recording.get()) settle_foreign(*lazy, spelling.name);
@@ -249,7 +250,7 @@ nb::object hand_over(const Spelling& spelling, const Arguments& arguments, nb::h
     if (recording->purpose == Recording::Purpose::kPlan)
       refuse_in_plan(*recording, spelling, objection);
     hand_over.emplace(*recording, spelling, lazies, real_arrays,
-                      effect_of(spelling, arguments, positional_arrays, has_callback));
+                      effect_of(spelling, arguments, may_have_positional_out, has_callback));
     hand_over->prepare();
     if (recording->listener.is_valid()) {
       recording->listener.attr("_note_hand_over")(spelling.name,

@@ -33,7 +33,7 @@ struct Spelling {
   /// Bit i: a number as argument i is read when the plan runs, so new values make no new plan.
   std::uint32_t number_positions = 0;
   Effect effect = Effect::kWrites;
-  /// With more arrays than this among the positional arguments, one may be an output.
+  /// An array that follows this many positional arguments may be an output.
   std::size_t most_inputs = SIZE_MAX;
   /// Whether the first release of `fuse` took it.
   bool is_released = false;

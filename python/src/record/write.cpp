@@ -90,8 +90,9 @@ bool can_write(const Operands& operands, const Operation& operation) {
     return false;
   }
   if (!is_writable(target) || !strides_nest(target.type->layout)) return false;
-  if (!target.type->is_tensor()) return true;
-  // Where a source overlaps the target, PyTorch refuses or gives what its own loop happens to.
+  // NumPy's ufuncs and assignments act as if they read all before they write.
+  if (!target.type->is_tensor() && operation.spelling->is_elementwise) return true;
+  // Where a source overlaps the target, any other call refuses or gives what its loop happens to.
   for (std::size_t i = 0; i < operands.objects().size(); ++i) {
     const Node& source = operands.node(i);
     if (&source == &target ||

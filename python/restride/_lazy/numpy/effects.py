@@ -6,10 +6,11 @@ the pending values which read those arrays are evaluated first.
 
 from ..._core import Effect
 
-# These only read, if they are given no more than so many arrays by position. One more may be `out`.
+# These only read the arrays among so many leading arguments. A later one may be `out`. np.median is
+# not here, since a flag that may come by position lets it sort its input.
 _READERS = {
     1: """all amax amin any argmax argmin argsort conj conjugate count_nonzero cumprod cumsum
-        diagonal max mean median min nanmax nanmean nanmin nansum nonzero prod ptp reduce round
+        diagonal max mean min nanmax nanmean nanmin nansum nonzero prod ptp reduce round
         sort_complex std sum trace unique var""",
     2: "average bincount compress dot inner matmul outer searchsorted take take_along_axis",
     3: "clip",
@@ -27,7 +28,7 @@ _ESCAPES = {"__array__", "__array_interface__", "__dlpack__", "ctypes", "data"}
 
 
 def effect_of(name: str) -> tuple[Effect, int]:
-    """For a function or a method: its effect, and the most arrays with which that holds."""
+    """For a function or a method: its effect, and for how many leading arguments that holds."""
     if name in _ESCAPES:
         return Effect.ESCAPES, -1
     if name in _METHODS_THAT_RESHAPE:

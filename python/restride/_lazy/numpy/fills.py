@@ -112,10 +112,10 @@ FUNCTIONS: dict[str, Meaning] = {
             "zeros_like": partial(_constant_like, 0),
         }
     ),
-    "copyto": Meaning(_copy_to, (0, 1)),
+    "copyto": Meaning(_copy_to, (0, 1), elementwise=True),
     "full_like": Meaning(_full_like, numbers=(1,)),
 }
 
 METHODS: dict[str, Meaning] = {"fill": Meaning(_fill, numbers=(1,))}
 
-ASSIGN = Meaning(assign, (0, 1), (1,))
+ASSIGN = Meaning(assign, (0, 1), (1,), elementwise=True)

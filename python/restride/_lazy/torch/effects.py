@@ -7,19 +7,13 @@ from ..._core import Effect
 # PyTorch's own functions only read, unless their names end in an underscore or stand below.
 _OWN_MODULES = ("torch", "torch._C", "torch._tensor", "torch.functional", "torch.nn.functional")
 
-_WRITERS = {
-    "batch_norm",
-    "instance_norm",
-    "native_batch_norm",
-    "embedding",
-    "embedding_bag",
-    "rrelu",
-    "__setitem__",
-}
+_WRITERS = {"embedding", "embedding_bag", "instance_norm", "rrelu", "__setitem__"}
 _WRITERS |= {
     f"__i{name}__"
     for name in "add sub mul div truediv floordiv mod pow and or xor lshift rshift".split()
 }
+# Families that update running statistics or an optimizer's state, under many names.
+_IN_NAMES_OF_WRITERS = ("batch_norm", "fused")
 
 # These change more than cells, or let other code see a tensor later.
 _EXPOSERS = set(
@@ -53,6 +47,6 @@ def effect_of(name: str) -> Effect:
     is_in_place = name.endswith("_") and not name.endswith("__")
     return (
         Effect.WRITES
-        if is_in_place or name in _WRITERS or name.startswith("_fused")
+        if is_in_place or name in _WRITERS or any(part in name for part in _IN_NAMES_OF_WRITERS)
         else Effect.READS
     )

@@ -90,6 +90,13 @@ def pytorch_can_pad(x: Any, widths: list[int], mode: str, value: Any) -> bool:
     return all(width <= x.shape[-1 - i // 2] + slack for i, width in enumerate(widths))
 
 
+def _autocast_widens(mode: str, axes: int) -> bool:
+    """Autocast is on. Which pads it takes to float32 depends on PyTorch's version."""
+    count = min(max(axes, 1), 3)
+    cell = torch.zeros([1] * (count + 1), dtype=torch.bfloat16, device="cpu")
+    return torch.nn.functional.pad(cell, [0, 0] * count, mode).dtype == torch.float32
+
+
 def pad(input: Placeholder, pad: Any, mode: Any = "constant", value: Any = None) -> Placeholder:
     if not isinstance(mode, str) or mode not in _PAD_MODES:
         raise ValueError(f"pad: mode is {mode!r}, but must be one of {', '.join(_PAD_MODES)}")
@@ -108,7 +115,7 @@ def pad(input: Placeholder, pad: Any, mode: Any = "constant", value: Any = None)
         and x.gpu is None
         and x.dtype in (torch.float16, torch.bfloat16)
     )
-    if widens and _core.ask(x, _autocasts):
+    if widens and _core.ask(x, _autocasts) and _autocast_widens(mode, len(flat) // 2):
         x = _core.fresh(_core.astype(x, torch.float32), Order.TORCH_LIKE, [x])
     every = flat + [0] * (2 * x.ndim - len(flat))
     widths = list(zip(every[-2::-2], every[::-2], strict=True))
