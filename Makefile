@@ -85,7 +85,7 @@ format: .venv/test-ready
 # The slow checks. Each installs the Debian packages that only it needs.
 
 SLOW_CHECKS := test-slow test-asan test-asan-python test-tsan test-aarch64 test-clang test-cmake-package test-pip
-SLOW_CHECKS += ascend-check
+SLOW_CHECKS += test-libraries ascend-check
 .PHONY: test-all $(SLOW_CHECKS) fuzz fuzz-chains fuzz-programs bench-cpp
 
 # $(call configure,name,options): makes the build tree build/name, with tests and without Python.
@@ -101,6 +101,10 @@ test-all: test $(SLOW_CHECKS)
 test-slow: build-cpp build
 	$(CTEST) --test-dir $(BUILD) --label-regex slow
 	$(BIN)/pytest -m slow
+
+test-libraries: build .venv/test-ready
+	$(call install,test libraries)
+	$(BIN)/python tests/python/fuse_libraries.py $(ARGS)
 
 test-asan: .venv/test-ready
 	$(call configure,asan,$(call sanitize,$(ASAN)))
@@ -171,7 +175,7 @@ test-versions: .venv/ready
 
 # Measurements. ARGS=--help lists what ARGS may hold.
 
-.PHONY: bench sweep bench-torch bench-threads bench-halo
+.PHONY: bench sweep bench-torch bench-threads bench-recording bench-planning bench-halo
 
 .venv/bench-ready: .venv/ready
 	$(call install,bench)
@@ -186,6 +190,12 @@ bench-torch: build .venv/bench-ready
 
 bench-threads: build .venv/test-ready
 	$(BIN)/python -m benchmarks.threads $(ARGS)
+
+bench-recording: build .venv/test-ready
+	$(BIN)/python -m benchmarks.recording $(ARGS)
+
+bench-planning: build
+	$(BIN)/python -m benchmarks.planning
 
 bench-halo: build .venv/test-ready
 	$(BIN)/torchrun --standalone --local-addr=127.0.0.1 --nproc-per-node=2 -m benchmarks.halo

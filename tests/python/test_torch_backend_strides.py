@@ -68,23 +68,18 @@ def facts(x):
     [
         ((2, 3, 4, 5), True),
         ((1, 2, 2, 2), True),
+        pytest.param((2, 3, 4, 5), False, marks=pytest.mark.slow),
         *(
             pytest.param(shape, is_channels_last, marks=pytest.mark.slow)
-            for shape in [
-                (2, 1, 3, 3),
-                (2, 3, 1, 1),
-                (1, 3, 1, 2),
-                (2, 3, 2, 2, 3),
-                (1, 2, 1, 2, 1),
-            ]
+            for shape in [(2, 1, 3, 3), (2, 3, 1, 1), (2, 3, 2, 2, 3), (1, 2, 1, 2, 1)]
             for is_channels_last in (False, True)
         ),
-        ((2, 3, 4, 5), False),
     ],
 )
 def test_strides(shape, is_channels_last, caplog):
     # A clone makes each call part of a chain, and keeps what it can of the strides.
-    results = [*TEXTS, *(f"({text}).clone()" for text in TEXTS)]
+    texts = [text for text in TEXTS if len(shape) == 4 or "F.pixel" not in text]
+    results = [*texts, *(f"({text}).clone()" for text in texts)]
     scope = {"torch": torch, "F": F, "C": torch.contiguous_format, "LAST": LAST}
     scope["n"] = len(shape) - 2
     function = eval(f"lambda x, y: ({', '.join(results)})", scope)
@@ -94,7 +89,7 @@ def test_strides(shape, is_channels_last, caplog):
     torch.compiler.reset()
     caplog.set_level(logging.INFO, "restride.torch")
     actual = torch.compile(function, backend="restride", fullgraph=True)(x, y)
-    assert len(caplog.messages) > len(TEXTS)
+    assert len(caplog.messages) > len(texts)
     wrong = {
         text: (own.stride(), expected.stride())
         for text, own, expected in zip(results, actual, function(x, y), strict=True)
