@@ -21,7 +21,7 @@ setup: build-cpp build .venv/test-ready
 
 # PyTorch and the linters are large, and the demo needs neither.
 .venv/test-ready: .venv/ready
-	scripts/need-packages libgtest-dev libbenchmark-dev
+	scripts/need-packages libgtest-dev libbenchmark-dev libeigen3-dev pkgconf
 	$(call install,test lint)
 	touch $@
 
@@ -175,7 +175,8 @@ test-versions: .venv/ready
 
 # Measurements. ARGS=--help lists what ARGS may hold.
 
-.PHONY: bench sweep bench-torch bench-threads bench-recording bench-planning bench-halo
+.PHONY: bench sweep bench-programs bench-torch bench-threads bench-halo
+.PHONY: bench-recording bench-planning
 
 .venv/bench-ready: .venv/ready
 	$(call install,bench)
@@ -184,6 +185,9 @@ test-versions: .venv/ready
 bench sweep: build .venv/bench-ready
 	$(BIN)/cmake --build $(BUILD) --target benchmark_native
 	$(BIN)/python -m benchmarks $@ $(ARGS)
+
+bench-programs: build .venv/bench-ready
+	$(BIN)/python -m benchmarks.programs $(ARGS)
 
 bench-torch: build .venv/bench-ready
 	$(BIN)/python -m benchmarks.pytorch $(ARGS)

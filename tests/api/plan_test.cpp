@@ -3,6 +3,7 @@
 #include "api/front_end.h"
 #include "helpers.h"
 #include "support/random_case.h"
+#include "support/random_formula.h"
 #include "support/reference.h"
 
 namespace {
@@ -120,7 +121,8 @@ TEST(Plan, DoublingAChainDoesNotDoubleThePlan) {
 TEST(Plan, RunAllocatesNothing) {
   const std::int64_t at_first = allocations;
   for (const std::uint64_t seed : seeds(300)) {
-    const Case test_case = random_case(seed, {.large_percent = 2});
+    const Case test_case =
+        seed % 4 == 0 ? random_formula(seed) : random_case(seed, {.large_percent = 2});
     const Plan plan = make_plan(test_case);
     const GuardedBuffer workspace(plan.workspace_bytes());
     std::int64_t during_run = -1;
@@ -144,6 +146,20 @@ TEST(Plan, RunAllocatesNothingInPlace) {
   const std::int64_t before = allocations;
   plan.run({&interior, 1}, {&grid.view, 1});
   EXPECT_EQ(allocations, before);
+}
+
+TEST(Plan, RunAllocatesNothingForMutableInputs) {
+  const GuardedTensor input(iota({2}));
+  const std::vector<MutableView> inputs(40, input.view);
+  std::vector<Value> values;
+  values.reserve(inputs.size());
+  for (const MutableView& view : inputs) values.emplace_back(view.layout);
+  const Plan plan(values, concat(values));
+  const GuardedTensor output(plan.output_layout());
+  const std::int64_t before = allocations;
+  plan.run(inputs, output.view);
+  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(difference(reference::tile(iota({2}), {40}), read(output.view)), "");
 }
 
 TEST(Cache, KeysThatComeOnceDoNotPushOutThoseThatComeAgain) {
