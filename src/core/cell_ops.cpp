@@ -16,6 +16,14 @@ void CellOps::push(CellOp cell_op) {
   cell_ops_[size_++] = cell_op;
 }
 
+SignMasks sign_masks_of(const CellOps& cell_ops, DType::Kind kind) {
+  SignMasks masks;
+  for (const CellOp cell_op : cell_ops) {
+    if (cell_op.action != CellOp::kCast) masks.add(cell_op.action, kind);
+  }
+  return masks;
+}
+
 void append(std::string& text, const CellOps& cell_ops) {
   for (const CellOp& cell_op : cell_ops) {
     if (&cell_op != cell_ops.begin()) text += ", ";

@@ -43,6 +43,22 @@ class CellOps {
 /// As "neg, to float16".
 void append(std::string& text, const CellOps& cell_ops);
 
+/// Any sequence of neg and abs turns the last byte of a float into `(byte & keep) ^ flip`. For a
+/// float32, abs and then neg give `keep` 0x7f and `flip` 0x80.
+struct SignMasks {
+  /// Appends a neg or an abs of a float of this kind.
+  RESTRIDE_HOST_DEVICE void add(CellOp::Action action, DType::Kind kind) {
+    if (action == CellOp::kAbs) keep = ~sign_bits(kind);
+    flip = action == CellOp::kNeg ? flip ^ sign_bits(kind) : 0;
+  }
+
+  unsigned char keep = 0xff;
+  unsigned char flip = 0;
+};
+
+/// The masks of every neg and abs among the operations, for floats of this kind.
+SignMasks sign_masks_of(const CellOps& cell_ops, DType::Kind kind);
+
 /// No cell that takes a CellOp is wider.
 inline constexpr std::int64_t kMaxNumberBytes = 16;
 
@@ -68,10 +84,11 @@ RESTRIDE_HOST_DEVICE inline void apply_cell_op(CellOp cell_op, DType::Kind kind,
                            hypot(load_unaligned<double>(cell), load_unaligned<double>(cell + 8)));
   }
   if (is_fnuz(kind) && (cell[0] & 0x7f) == 0) return;
+  SignMasks masks;
+  masks.add(cell_op.action, kind);
   const std::int64_t part = is_complex(kind) ? size / 2 : size;
   for (std::int64_t last = part - 1; last < size; last += part) {
-    cell[last] = cell_op.action == CellOp::kNeg ? cell[last] ^ sign_bits(kind)
-                                                : cell[last] & ~sign_bits(kind);
+    cell[last] = (cell[last] & masks.keep) ^ masks.flip;
   }
 }
 

@@ -16,13 +16,6 @@ std::uint64_t in_last_bytes(std::uint64_t bits, std::int64_t size) {
   return repeated(bits << 8 * (size - 1), size);
 }
 
-/// Folds neg or abs into the masks, which act on the result.
-void add_sign_op(Operation& operation, CellOp cell_op, unsigned sign) {
-  const std::uint64_t signs = in_last_bytes(sign, operation.dst_size);
-  if (cell_op.action == CellOp::kAbs) operation.keep = ~signs;
-  operation.flip = cell_op.action == CellOp::kNeg ? operation.flip ^ signs : 0;
-}
-
 bool is_common_float(DType::Kind kind) {
   return kind == DType::kFloat16 || kind == DType::kBFloat16 || kind == DType::kFloat32;
 }
@@ -42,10 +35,11 @@ bool is_float_cast(DType from, const CellOps& cell_ops, DType to) {
   return is_common_float(to.kind()) && casts + (kind != to.kind()) <= 1;
 }
 
+/// The masks act on the result.
 Operation with_sign_ops(Operation operation, const CellOps& cell_ops, DType dtype) {
-  for (const CellOp cell_op : cell_ops) {
-    if (cell_op.action != CellOp::kCast) add_sign_op(operation, cell_op, sign_bits(dtype.kind()));
-  }
+  const SignMasks masks = sign_masks_of(cell_ops, dtype.kind());
+  operation.keep = ~in_last_bytes(0xff ^ masks.keep, operation.dst_size);
+  operation.flip = in_last_bytes(masks.flip, operation.dst_size);
   return operation;
 }
 

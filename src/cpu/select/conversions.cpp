@@ -49,14 +49,10 @@ std::optional<Masks> masks_for(const CellOps& cell_ops, DType dtype) {
   if (is_integer(kind) && cell_ops.size() == 1 && cell_ops.begin()->action == CellOp::kNeg) {
     return masks_of_integer_neg(dtype.size());
   }
-  const auto signs = static_cast<unsigned char>(sign_bits(kind));
-  unsigned char keep = 0xff;
-  unsigned char flip = 0;
   for (const CellOp cell_op : cell_ops) {
     if (!is_sign_op(cell_op, kind)) return std::nullopt;
-    flip = cell_op.action == CellOp::kNeg ? flip ^ signs : 0;
-    if (cell_op.action == CellOp::kAbs) keep = ~signs;
   }
+  const auto [keep, flip] = sign_masks_of(cell_ops, kind);
   Masks masks = {};
   masks.granule_bytes = 1;
   std::fill(std::begin(masks.keep), std::end(masks.keep), 0xff);
