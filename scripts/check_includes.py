@@ -30,7 +30,6 @@ ALLOWED = {
     "src/map": MAP,
     "src/grad": (*MAP, "grad/"),
     "src/graph": (*MAP, "graph/"),
-    "src/ops": (*MAP, "graph/", "ops/"),
     "src/plan": PLAN,
     "src/runtime": RUNTIME,
     # Compiled once per ISA. An inline function shared with the rest could be linked in the copy
@@ -48,7 +47,9 @@ ALLOWED = {
     "src/cpu": (*PLAN, *RUNTIME, "cpu/"),
     "src/cuda": (*PLAN, "cuda/"),
     "src/ascend": (*PLAN, "ascend/"),
-    "src/api": (*PLAN, *RUNTIME, "grad/", "graph/", "ops/", "cpu/", "cuda/", "ascend/", "api/"),
+    "src/api": (*PLAN, *RUNTIME, "grad/", "graph/", "cpu/", "cuda/", "ascend/", "api/"),
+    # An operator's one-shot call makes a plan and runs it.
+    "src/ops": (*MAP, "graph/", "api/", "ops/"),
     "python/src/arrays": BINDINGS,
     "python/src/trace": (*BINDINGS, "trace/"),
     "python/src/record": (*BINDINGS, "trace/", "record/"),

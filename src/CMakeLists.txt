@@ -5,7 +5,6 @@ add_library(restride_objects OBJECT
   api/cache.cpp
   api/derivative.cpp
   api/front_end.cpp
-  api/operators.cpp
   api/origins.cpp
   api/plan.cpp
   api/runtime.cpp
@@ -73,6 +72,7 @@ add_library(restride_objects OBJECT
   ops/elementwise.cpp
   ops/float4.cpp
   ops/join.cpp
+  ops/one_shot.cpp
   ops/operand.cpp
   ops/pad.cpp
   ops/reorder.cpp

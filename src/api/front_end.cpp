@@ -5,7 +5,7 @@
 #include "api/plan_state.h"
 #include "core/fail.h"
 #include "core/layout.h"
-#include "ops/operand.h"
+#include "graph/node.h"
 #include "runtime/block_cache.h"
 
 namespace restride::front_end {
@@ -82,21 +82,6 @@ Value filled(std::string_view op, DType dtype, const Dims& shape, const Scalar& 
   check_shape(op, "the result", shape, dtype);
   return graph::Node::make(dtype, shape,
                            graph::Fill{map::make_source(dtype, to_constant(op, value, dtype))});
-}
-
-Value unfolded(const Value& x, std::int64_t axis, std::int64_t size, std::int64_t step) {
-  const std::size_t index = ops::check_axis("unfold", axis, x.shape().size());
-  if (size < 0 || size > x.shape()[index] || step < 1) {
-    fail(ErrorKind::kValue, "unfold", "size is ", size, " and step ", step,
-         ", but they must be positive and fit the ", x.shape()[index], " cells of axis ", index);
-  }
-  Value windows = graph::moved(x, graph::Unfold{index, size, step});
-  check_shape("unfold", "the result", windows.shape(), x.dtype());
-  return windows;
-}
-
-Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes) {
-  return ops::fixed_slice(x, starts, sizes);
 }
 
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,

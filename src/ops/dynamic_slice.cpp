@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "api/front_end.h"
 #include "core/fail.h"
+#include "ops/one_shot.h"
 #include "ops/operand.h"
 
 namespace restride {
@@ -24,13 +26,13 @@ void check_counts(const Dims& shape, const Dims& shape_of_starts, Span<std::int6
 
 }  // namespace
 
-Value ops::fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes) {
+Value front_end::fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes) {
   check_counts(x.shape(), {static_cast<std::int64_t>(starts.size())}, sizes);
   Value result = x;
   for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
     const std::int64_t extent = x.shape()[axis];
     const std::int64_t start = clamped_start(starts[axis], extent, extent - sizes[axis]);
-    result = narrowed(result, axis, {start, start + sizes[axis]});
+    result = ops::narrowed(result, axis, {start, start + sizes[axis]});
   }
   return result;
 }
@@ -44,6 +46,14 @@ Value dynamic_slice(const Value& x, const Value& starts, const IntegerList& give
   const Dims shape(sizes.begin(), sizes.end());
   if (shape == x.shape()) return x;
   return graph::Node::make(x.dtype(), shape, graph::DynamicSlice{}, {x, starts});
+}
+
+// The one-shot call.
+
+void dynamic_slice(const View& x, const View& starts, const MutableView& out) {
+  ops::one_shot("dynamic_slice", {x, starts}, out, [&](Span<Value> values) {
+    return dynamic_slice(values[0], values[1], out.layout.shape);
+  });
 }
 
 }  // namespace restride

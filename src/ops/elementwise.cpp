@@ -1,6 +1,7 @@
 #include "core/fail.h"
 #include "core/layout.h"
 #include "ops/float4.h"
+#include "ops/one_shot.h"
 #include "ops/operand.h"
 
 namespace restride {
@@ -80,6 +81,25 @@ Value abs(const Value& x) {
     fail(ErrorKind::kType, "abs", "x has dtype ", x.dtype(), ", which has no sign");
   }
   return with_cell_op(x, {CellOp::kAbs, real_kind(kind)});
+}
+
+// The one-shot calls.
+
+void neg(const View& x, const MutableView& out) {
+  ops::unary_one_shot("neg", x, out, [](const Value& value) { return neg(value); });
+}
+
+void abs(const View& x, const MutableView& out) {
+  ops::unary_one_shot("abs", x, out, [](const Value& value) { return abs(value); });
+}
+
+void astype(const View& x, const MutableView& out) {
+  ops::unary_one_shot("astype", x, out,
+                      [&](const Value& value) { return astype(value, out.layout.dtype); });
+}
+
+void copy(const View& x, const MutableView& out) {
+  ops::unary_one_shot("copy", x, out, [](const Value& value) { return value; });
 }
 
 }  // namespace restride

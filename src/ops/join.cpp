@@ -1,5 +1,6 @@
 #include "core/fail.h"
 #include "core/layout.h"
+#include "ops/one_shot.h"
 #include "ops/operand.h"
 
 namespace restride {
@@ -72,6 +73,18 @@ Value stack(Span<Value> inputs, std::int64_t axis, std::optional<DType> dtype) {
   for (std::size_t i = 1; i < inputs.size(); ++i) check_match("stack", inputs, i, shape.size());
   shape.insert(shape.begin() + index, static_cast<std::int64_t>(inputs.size()));
   return join("stack", inputs, index, result_dtype("stack", inputs, dtype), std::move(shape));
+}
+
+// The one-shot calls.
+
+void concat(InputViews inputs, std::int64_t axis, const MutableView& out) {
+  const auto describe = [&](Span<Value> values) { return concat(values, axis, out.layout.dtype); };
+  ops::one_shot("concat", inputs, out, describe, axis);
+}
+
+void stack(InputViews inputs, std::int64_t axis, const MutableView& out) {
+  const auto describe = [&](Span<Value> values) { return stack(values, axis, out.layout.dtype); };
+  ops::one_shot("stack", inputs, out, describe, axis);
 }
 
 }  // namespace restride

@@ -29,9 +29,6 @@ Value flattened(const Value& x);
 /// The cells of a range of one axis, which lies inside it.
 Value narrowed(const Value& x, std::size_t axis, Interval cells);
 
-/// dynamic_slice(), for starts that are known now.
-Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes);
-
 /// Those casts of astype() that keep the shape, with errors in the name of `op`.
 Value cast(std::string_view op, const Value& x, DType dtype);
 

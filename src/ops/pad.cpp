@@ -3,6 +3,7 @@
 
 #include "core/fail.h"
 #include "core/layout.h"
+#include "ops/one_shot.h"
 #include "ops/operand.h"
 
 // Positions here count from the operand's first cell, so those of the front padding are negative.
@@ -192,6 +193,21 @@ Value pad(const Value& x, const PadWidths& given_widths, PadMode mode, Span<PadV
     least_budget = kPadBudget;
   }
   return result;
+}
+
+// The one-shot calls.
+
+void pad(const View& x, const PadWidths& widths, PadMode mode, const MutableView& out) {
+  ops::unary_one_shot(
+      "pad", x, out, [&](const Value& value) { return pad(value, widths, mode); }, widths.checked(),
+      mode);
+}
+
+void pad(const View& x, const PadWidths& widths, Span<PadValue> values, const MutableView& out) {
+  ops::unary_one_shot(
+      "pad", x, out,
+      [&](const Value& value) { return pad(value, widths, PadMode::kConstant, values); },
+      widths.checked(), values);
 }
 
 }  // namespace restride

@@ -3,6 +3,7 @@
 
 #include "core/fail.h"
 #include "core/layout.h"
+#include "ops/one_shot.h"
 #include "ops/operand.h"
 
 // The operators that keep every cell and use it once.
@@ -100,6 +101,46 @@ Value reshape(const Value& x, const IntegerList& given_shape) {
   if (unknown != result.end()) *unknown = cells / known;
   check_shape("reshape", "the result", result, x.dtype());
   return ops::reshaped(x, std::move(result));
+}
+
+// The one-shot calls.
+
+void flip(const View& x, const IntegerList& axes, const MutableView& out) {
+  ops::unary_one_shot(
+      "flip", x, out, [&](const Value& value) { return flip(value, axes); },
+      axes.checked("flip", "axes"));
+}
+
+void flip(const View& x, const MutableView& out) {
+  ops::unary_one_shot("flip", x, out, [](const Value& value) { return flip(value); });
+}
+
+void roll(const View& x, const IntegerList& shifts, const IntegerList& axes,
+          const MutableView& out) {
+  ops::unary_one_shot(
+      "roll", x, out, [&](const Value& value) { return roll(value, shifts, axes); },
+      shifts.checked("roll", "shifts"), axes.checked("roll", "axes"));
+}
+
+void roll(const View& x, const IntegerList& shifts, const MutableView& out) {
+  ops::unary_one_shot(
+      "roll", x, out, [&](const Value& value) { return roll(value, shifts); },
+      shifts.checked("roll", "shifts"));
+}
+
+void transpose(const View& x, const IntegerList& axes, const MutableView& out) {
+  ops::unary_one_shot(
+      "transpose", x, out, [&](const Value& value) { return transpose(value, axes); },
+      axes.checked("transpose", "axes"));
+}
+
+void transpose(const View& x, const MutableView& out) {
+  ops::unary_one_shot("transpose", x, out, [](const Value& value) { return transpose(value); });
+}
+
+void reshape(const View& x, const MutableView& out) {
+  ops::unary_one_shot("reshape", x, out,
+                      [&](const Value& value) { return reshape(value, out.layout.shape); });
 }
 
 }  // namespace restride

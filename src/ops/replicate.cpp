@@ -1,5 +1,7 @@
+#include "api/front_end.h"
 #include "core/fail.h"
 #include "core/layout.h"
+#include "ops/one_shot.h"
 #include "ops/operand.h"
 
 // The operators that use a cell several times.
@@ -76,6 +78,41 @@ Value broadcast_to(const Value& x, const IntegerList& given_shape) {
          ", which does not broadcast to ", shape);
   }
   return tiled_to("broadcast_to", x, Dims(shape.begin(), shape.end()));
+}
+
+Value front_end::unfolded(const Value& x, std::int64_t axis, std::int64_t size, std::int64_t step) {
+  const std::size_t index = ops::check_axis("unfold", axis, x.shape().size());
+  if (size < 0 || size > x.shape()[index] || step < 1) {
+    fail(ErrorKind::kValue, "unfold", "size is ", size, " and step ", step,
+         ", but they must be positive and fit the ", x.shape()[index], " cells of axis ", index);
+  }
+  Value windows = graph::moved(x, graph::Unfold{index, size, step});
+  check_shape("unfold", "the result", windows.shape(), x.dtype());
+  return windows;
+}
+
+// The one-shot calls.
+
+void tile(const View& x, const IntegerList& counts, const MutableView& out) {
+  ops::unary_one_shot(
+      "tile", x, out, [&](const Value& value) { return tile(value, counts); },
+      counts.checked("tile", "counts"));
+}
+
+void repeat(const View& x, std::int64_t count, std::int64_t axis, const MutableView& out) {
+  ops::unary_one_shot(
+      "repeat", x, out, [&](const Value& value) { return repeat(value, count, axis); }, count,
+      axis);
+}
+
+void repeat(const View& x, std::int64_t count, const MutableView& out) {
+  ops::unary_one_shot(
+      "repeat", x, out, [&](const Value& value) { return repeat(value, count); }, count);
+}
+
+void broadcast_to(const View& x, const MutableView& out) {
+  ops::unary_one_shot("broadcast_to", x, out,
+                      [&](const Value& value) { return broadcast_to(value, out.layout.shape); });
 }
 
 }  // namespace restride

@@ -2,6 +2,8 @@
 #include <cstdlib>
 
 #include "core/fail.h"
+#include "core/layout.h"
+#include "ops/one_shot.h"
 #include "ops/operand.h"
 
 namespace restride {
@@ -46,6 +48,22 @@ std::vector<Value> parts_of(const Value& x, std::size_t axis, std::int64_t count
   parts.reserve(count);
   for (std::int64_t i = 0; i < count; ++i) parts.push_back(ops::narrowed(x, axis, bounds(i)));
   return parts;
+}
+
+std::vector<Value> split_like(const Value& x, std::int64_t axis, Span<MutableView> outputs) {
+  const std::size_t index = ops::check_axis("split", axis, x.shape().size());
+  Dims ends;
+  for (const MutableView& output : outputs) {
+    const Dims& shape = output.layout.shape;
+    ends.push_back(
+        size_sum(ends.empty() ? 0 : ends.back(), index < shape.size() ? shape[index] : 0));
+  }
+  if (ends.empty() || ends.back() != x.shape()[index]) {
+    fail(ErrorKind::kValue, "split", "the outputs end at ", ends, " on axis ", index,
+         ", but must cover its ", x.shape()[index], " cells");
+  }
+  ends.pop_back();
+  return split_at(x, ends, axis);
 }
 
 }  // namespace
@@ -95,6 +113,20 @@ std::vector<Value> split_at(const Value& x, const IntegerList& given_points, std
     if (i < last) range.stop = points[i];
     return covered(range, x.shape()[index]);
   });
+}
+
+// The one-shot calls.
+
+void slice(const View& x, Span<Range> ranges, const IntegerList& axes, const MutableView& out) {
+  ops::unary_one_shot(
+      "slice", x, out, [&](const Value& value) { return slice(value, ranges, axes); }, ranges,
+      axes.checked("slice", "axes"));
+}
+
+void split(const View& x, std::int64_t axis, Span<MutableView> outputs) {
+  ops::one_shot(
+      "split", x, outputs, [&](Span<Value> values) { return split_like(values[0], axis, outputs); },
+      axis);
 }
 
 }  // namespace restride
