@@ -1,35 +1,23 @@
 """Concat, slice, pad and their relatives at the speed of a copy, fused without a compiler."""
 
-from ._fuse import fuse
-from ._ops.elementwise import abs, astype, copy, neg
-from ._ops.join import concat, stack
-from ._ops.pad import pad
-from ._ops.reorder import flip, roll, transpose
-from ._ops.replicate import broadcast_to, repeat, tile
-from ._ops.slice import dynamic_slice, slice, split
-from ._runtime import empty_cache, get_num_threads, info, set_cache_limit, set_num_threads
+# Each family of operators lists its own public names.
+# ruff: noqa: F403
 
-__all__ = [
-    "abs",
-    "astype",
-    "broadcast_to",
-    "concat",
-    "copy",
-    "dynamic_slice",
-    "empty_cache",
-    "flip",
-    "fuse",
-    "get_num_threads",
-    "info",
-    "neg",
-    "pad",
-    "repeat",
-    "roll",
-    "set_cache_limit",
-    "set_num_threads",
-    "slice",
-    "split",
-    "stack",
-    "tile",
-    "transpose",
-]
+import typing as _typing
+
+from ._fuse import fuse as fuse
+from ._ops.elementwise import *
+from ._ops.join import *
+from ._ops.pad import *
+from ._ops.reorder import *
+from ._ops.replicate import *
+from ._ops.slice import *
+from ._runtime import empty_cache as empty_cache
+from ._runtime import get_num_threads as get_num_threads
+from ._runtime import info as info
+from ._runtime import set_cache_limit as set_cache_limit
+from ._runtime import set_num_threads as set_num_threads
+
+# A type checker cannot evaluate this list, and finds the same names without it.
+if not _typing.TYPE_CHECKING:
+    __all__ = sorted(name for name in globals() if not name.startswith("_"))

@@ -1,9 +1,7 @@
 """The public names and signatures are a promise. A change here breaks users."""
 
-import ast
 import inspect
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,15 +64,6 @@ def test_names_and_signatures(module, promised):
     functions = {name: getattr(module, name) for name in module.__all__}
     assert {signature(*item) for item in functions.items()} == lines(promised)
     assert all(function.__doc__ for function in functions.values())
-
-
-def test_the_stub_agrees():
-    stub = ast.parse(Path(rs.__file__).with_suffix(".pyi").read_text())
-    for node in ast.walk(stub):
-        if isinstance(node, ast.arg):
-            node.annotation = None
-    functions = [node for node in stub.body if isinstance(node, ast.FunctionDef)]
-    assert {f"{f.name}({ast.unparse(f.args)})" for f in functions} == lines(OPERATORS)
 
 
 def test_attributes_of_fused_functions_plans_and_info():

@@ -1,4 +1,4 @@
-"""The public operators, one file for each family. `restride/__init__.pyi` has their precise types.
+"""The public operators, one file for each family. Its `__all__` names those that it exports.
 
 An operator has two parts. Its *rule*, named with a participle such as `flipped`, describes the
 result on placeholders, and also serves NumPy's and PyTorch's spellings in a fused function. Its

@@ -1,10 +1,13 @@
 """neg, abs, astype and copy."""
 
-from typing import Any
+from typing import Any, Literal
 
 from .. import _core
 from .._placeholder import Placeholder
 from .operator import like_x, operator
+from .types import Out, of_one_array
+
+__all__ = ["abs", "astype", "copy", "neg"]
 
 
 def cast(x: Placeholder, dtype: Any) -> Placeholder:
@@ -24,17 +27,20 @@ _astype = operator("astype", like_x(cast))
 _copy = operator("copy", _copy_rule)
 
 
-def neg(x: Any, *, out: Any = None) -> Any:
+@of_one_array
+def neg(x: Any, *, out: Out = None) -> Any:
     """`-x`. A float has its sign bit flipped, even a NaN; an integer wraps."""
     return _neg(out, x)
 
 
-def abs(x: Any, *, out: Any = None) -> Any:
+@of_one_array
+def abs(x: Any, *, out: Out = None) -> Any:
     """The absolute value. The most negative integer stays as it is."""
     return _abs(out, x)
 
 
-def astype(x: Any, dtype: Any, *, out: Any = None) -> Any:
+@of_one_array
+def astype(x: Any, dtype: Any, *, out: Out = None) -> Any:
     """A copy in another dtype. From float to integer it saturates, and NaN gives 0.
 
     A cast to `torch.float4_e2m1fn_x2` halves the last axis, and a cast from it doubles that axis.
@@ -42,6 +48,7 @@ def astype(x: Any, dtype: Any, *, out: Any = None) -> Any:
     return _astype(out, x, dtype)
 
 
-def copy(x: Any, order: str = "C", *, out: Any = None) -> Any:
+@of_one_array
+def copy(x: Any, order: Literal["C", "F", "K"] = "C", *, out: Out = None) -> Any:
     """A dense copy of any strided view, in C or F order, or with "K" in the order that it has."""
     return _copy(out, x, order)

@@ -1,7 +1,7 @@
 """concat and stack."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from .. import _core
 from .._arguments import axis_index, integer
@@ -9,6 +9,11 @@ from .._dtypes import CASTINGS
 from .._placeholder import Placeholder
 from .operator import in_own_order, operator
 from .reorder import raveled
+from .types import Out, of_arrays
+
+__all__ = ["concat", "stack"]
+
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 def in_one_dtype(
@@ -78,8 +83,14 @@ _concat = operator("concat", _concat_rule, _core.LIST)
 _stack = operator("stack", _stack_rule, _core.LIST)
 
 
+@of_arrays
 def concat(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex | None = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins any number of arrays along an existing axis, like `np.concatenate`.
 
@@ -89,8 +100,14 @@ def concat(
     return _concat(out, arrays, axis, dtype, casting)
 
 
+@of_arrays
 def stack(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins arrays of one shape along a new axis, like `np.stack`."""
     return _stack(out, arrays, axis, dtype, casting)

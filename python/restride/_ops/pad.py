@@ -1,11 +1,20 @@
 """pad."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from .. import _core
 from .._arguments import axis_index, integer, is_sequence, pairs
 from .._placeholder import Placeholder
 from .operator import like_x, operator
+from .types import Integers, Out, of_one_array
+
+__all__ = ["pad"]
+
+Widths: TypeAlias = SupportsIndex | Sequence[Integers] | Mapping[int, Integers]
+Mode: TypeAlias = Literal[
+    "constant", "edge", "replicate", "reflect", "symmetric", "wrap", "circular"
+]
 
 PAD_MODES = {
     "constant": _core.PadMode.CONSTANT,
@@ -54,8 +63,14 @@ def padded(
 _pad = operator("pad", like_x(padded))
 
 
+@of_one_array
 def pad(
-    x: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = None, out: Any = None
+    x: Any,
+    pad_width: Widths,
+    mode: Mode = "constant",
+    *,
+    constant_values: Any = None,
+    out: Out = None,
 ) -> Any:
     """Pads like `np.pad`, and crops where a width is negative.
 

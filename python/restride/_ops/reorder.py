@@ -6,6 +6,9 @@ from .. import _core
 from .._arguments import axis_indexes, entries, integers, unbounded_integer
 from .._placeholder import Placeholder
 from .operator import like_x, operator
+from .types import Integers, Out, of_one_array
+
+__all__ = ["flip", "roll", "transpose"]
 
 
 def raveled(x: Placeholder) -> Placeholder:
@@ -33,7 +36,7 @@ def rolled(x: Placeholder, shift: Any, axis: Any = None) -> Placeholder:
         raise ValueError(f"roll: shift is {shift!r}, but must have one entry per axis of {axis!r}")
     if not all(-(2**63) <= entry < 2**63 for entry in shifts):
         shifts = [s % (x.shape[a] or 1) for s, a in zip(shifts, axes, strict=True)]
-    return _core.roll(x, shifts, axes)
+    return _core.copies.roll(x, shifts, axes)
 
 
 def transposed(x: Placeholder, axes: Any = None) -> Placeholder:
@@ -46,16 +49,19 @@ _roll = operator("roll", like_x(rolled))
 _transpose = operator("transpose", lambda x, axes: _core.fresh(transposed(x, axes)))
 
 
-def flip(x: Any, axis: Any = None, *, out: Any = None) -> Any:
+@of_one_array
+def flip(x: Any, axis: Integers | None = None, *, out: Out = None) -> Any:
     """A copy with the given axes reversed, or all of them, like `np.flip`."""
     return _flip(out, x, axis)
 
 
-def roll(x: Any, shift: Any, axis: Any = None, *, out: Any = None) -> Any:
+@of_one_array
+def roll(x: Any, shift: Integers, axis: Integers | None = None, *, out: Out = None) -> Any:
     """Rotates the cells along the given axes, or in flat order, like `np.roll`."""
     return _roll(out, x, shift, axis)
 
 
-def transpose(x: Any, axes: Any = None, *, out: Any = None) -> Any:
+@of_one_array
+def transpose(x: Any, axes: Integers | None = None, *, out: Out = None) -> Any:
     """A copy in C order with the axes permuted, by default reversed, like `np.transpose`."""
     return _transpose(out, x, axes)

@@ -1,23 +1,26 @@
 """tile, repeat and broadcast_to, which use a cell several times."""
 
-from typing import Any
+from typing import Any, SupportsIndex
 
 from .. import _core
 from .._arguments import axis_index, integer, integers
 from .._placeholder import Placeholder
 from .operator import in_own_order, like_x, operator
 from .reorder import raveled
+from .types import Integers, Out, of_one_array
+
+__all__ = ["broadcast_to", "repeat", "tile"]
 
 
 def tiled(x: Placeholder, reps: Any) -> Placeholder:
-    return _core.tile(x, integers("tile", "reps", reps))
+    return _core.copies.tile(x, integers("tile", "reps", reps))
 
 
 def repeated(x: Placeholder, repeats: Any, axis: Any = None) -> Placeholder:
     count = integer("repeat", "repeats", repeats)
     if axis is None or x.ndim == 0:
         x, axis = raveled(x), axis or 0
-    return _core.repeat(x, count, axis_index("repeat", axis, x.ndim))
+    return _core.copies.repeat(x, count, axis_index("repeat", axis, x.ndim))
 
 
 def broadcast(x: Placeholder, shape: Any) -> Placeholder:
@@ -34,16 +37,21 @@ _repeat = operator("repeat", like_x(repeated))
 _broadcast_to = operator("broadcast_to", like_x(broadcast))
 
 
-def tile(x: Any, reps: Any, *, out: Any = None) -> Any:
+@of_one_array
+def tile(x: Any, reps: Integers, *, out: Out = None) -> Any:
     """Repeats the whole array `reps` times on each axis, like `np.tile`."""
     return _tile(out, x, reps)
 
 
-def repeat(x: Any, repeats: Any, axis: Any = None, *, out: Any = None) -> Any:
+@of_one_array
+def repeat(
+    x: Any, repeats: SupportsIndex, axis: SupportsIndex | None = None, *, out: Out = None
+) -> Any:
     """Repeats each cell, like `np.repeat` with one integer count."""
     return _repeat(out, x, repeats, axis)
 
 
-def broadcast_to(x: Any, shape: Any, *, out: Any = None) -> Any:
+@of_one_array
+def broadcast_to(x: Any, shape: Integers, *, out: Out = None) -> Any:
     """Like `np.broadcast_to`, but the result is a dense, writable copy."""
     return _broadcast_to(out, x, shape)

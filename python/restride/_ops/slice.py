@@ -1,9 +1,11 @@
 """slice, dynamic_slice and split."""
 
 import builtins
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import _core
 from .._arguments import (
@@ -18,6 +20,11 @@ from .._arguments import (
 from .._placeholder import Placeholder
 from .elementwise import cast
 from .operator import in_own_order, like_x, operator
+from .types import Array, Integers, Out, Tensor, TensorLike, of_one_array
+
+__all__ = ["dynamic_slice", "slice", "split"]
+
+Bounds: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None] | None
 
 
 def sliced(
@@ -43,7 +50,7 @@ def _at_starts_in_array(x: Placeholder, starts: Placeholder, sizes: Any) -> Plac
 
 
 def _at_starts_in_list(x: Placeholder, starts: Any, sizes: Any) -> Placeholder:
-    return _core.fixed_slice(
+    return _core.copies.fixed_slice(
         x, integers("dynamic_slice", "starts", starts), integers("dynamic_slice", "sizes", sizes)
     )
 
@@ -67,8 +74,15 @@ _fixed_window = operator("dynamic_slice", like_x(_at_starts_in_list))
 _split = operator("split", _split_rule)
 
 
+@of_one_array
 def slice(
-    x: Any, starts: Any, stops: Any, axes: Any = None, steps: Any = None, *, out: Any = None
+    x: Any,
+    starts: Bounds,
+    stops: Bounds,
+    axes: Integers | None = None,
+    steps: Bounds = None,
+    *,
+    out: Out = None,
 ) -> Any:
     """A dense copy of `x[start:stop:step]` on each of `axes`, the leading ones by default.
 
@@ -77,7 +91,10 @@ def slice(
     return _slice(out, x, starts, stops, axes, steps)
 
 
-def dynamic_slice(x: Any, starts: Any, sizes: Any, *, out: Any = None) -> Any:
+@of_one_array
+def dynamic_slice(
+    x: Any, starts: ArrayLike | TensorLike, sizes: Integers, *, out: Out = None
+) -> Any:
     """The window of shape `sizes` at `starts`, an integer array with one entry per axis.
 
     `starts` is read when the plan runs, so one plan serves every position. A negative start counts
@@ -90,6 +107,10 @@ def dynamic_slice(x: Any, starts: Any, sizes: Any, *, out: Any = None) -> Any:
     return _dynamic_slice(out, x, starts, sizes)
 
 
+@overload
+def split(x: Tensor, indices_or_sections: Integers, axis: SupportsIndex = 0) -> list[Tensor]: ...
+@overload
+def split(x: ArrayLike, indices_or_sections: Integers, axis: SupportsIndex = 0) -> list[Array]: ...
 def split(x: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     """Like `np.split`, but each part is a dense copy. `x` is read once for all of them."""
     return _split(None, x, indices_or_sections, axis)

@@ -124,6 +124,15 @@ Axes numpy_like(const Layout& model) {
   return axes;
 }
 
+Axes numpy_index(std::size_t rank, const Layout& model) {
+  const auto added = static_cast<std::int64_t>(rank) - std::ssize(model.shape);
+  Axes axes = c_order(rank);
+  std::stable_sort(axes.begin() + (added + 1), axes.end(), [&](std::int64_t a, std::int64_t b) {
+    return std::abs(model.strides[a - added]) > std::abs(model.strides[b - added]);
+  });
+  return axes;
+}
+
 /// An insertion sort. `passes(moving, other)` says whether an axis belongs in front of another, or
 /// nothing if the models have no opinion, in which case the axis looks further.
 template <class Passes>
@@ -255,6 +264,7 @@ Layout ordered_layout(DType dtype, const Dims& shape, MemoryOrder order, Span<La
       if (has_like_model) return in(numpy_concat(rank, models));
       break;
     case MemoryOrder::kNumpyUfunc: return in(numpy_ufunc(rank, models));
+    case MemoryOrder::kNumpyIndex: return in(numpy_index(rank, models[0]));
     case MemoryOrder::kTorchLike:
       if (models[0].shape == shape && is_dense(models[0]) && cell_count(shape) > 0) {
         return with_strides_of(dtype, models[0]);
@@ -284,6 +294,7 @@ void bind_memory_order(nb::module_& module) {
       .value("NUMPY_PAD", MemoryOrder::kNumpyPad)
       .value("NUMPY_CONCAT", MemoryOrder::kNumpyConcat)
       .value("NUMPY_UFUNC", MemoryOrder::kNumpyUfunc)
+      .value("NUMPY_INDEX", MemoryOrder::kNumpyIndex)
       .value("TORCH_LIKE", MemoryOrder::kTorchLike)
       .value("TORCH_FORMAT", MemoryOrder::kTorchFormat)
       .value("TORCH_CHANNELS_LAST", MemoryOrder::kTorchChannelsLast)

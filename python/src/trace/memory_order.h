@@ -22,6 +22,8 @@ enum class MemoryOrder {
   kNumpyPad,     ///< Fortran if the model is that and not C too, else C.
   kNumpyConcat,  ///< np.concatenate
   kNumpyUfunc,
+  /// `model[index]`. The index's axes are outermost, and the model's others keep their order.
+  kNumpyIndex,
 
   kTorchLike,          ///< torch.empty_like
   kTorchFormat,        ///< The memory format that all models suggest, else C.

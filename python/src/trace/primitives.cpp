@@ -371,22 +371,10 @@ void bind_copies(nb::module_& module) {
   });
   module.def("number", add_number);
   module.def("pad", add_pad);
-  module.def("fixed_slice", [](Array x, const Integers& starts, const Integers& sizes) {
-    return add_unary(x, [=](const Value& v) { return front_end::fixed_slice(v, starts, sizes); });
-  });
   module.def("dynamic_slice", [](Array x, Array starts, const Integers& sizes) {
     as_placeholder("dynamic_slice", x).trace->recipe->saves_operand = true;
     return add_step("dynamic_slice", {x, starts},
                     [sizes](Span<Value> v) { return dynamic_slice(v[0], v[1], sizes); });
-  });
-  module.def("roll", [](Array x, const Integers& shifts, const Integers& axes) {
-    return add_unary(x, [=](const Value& v) { return roll(v, shifts, axes); });
-  });
-  module.def("tile", [](Array x, const Integers& counts) {
-    return add_unary(x, [=](const Value& v) { return tile(v, counts); });
-  });
-  module.def("repeat", [](Array x, std::int64_t count, std::int64_t axis) {
-    return add_unary(x, [=](const Value& v) { return repeat(v, count, axis); });
   });
   module.def("neg", [](Array x) { return add_unary(x, [](const Value& v) { return neg(v); }); });
   module.def("abs", [](Array x, nb::handle dtype) {
@@ -398,6 +386,23 @@ void bind_copies(nb::module_& module) {
         x, [cells = cell_type(dtype)](const Value& v) { return astype(v, cells); }, nullptr, dtype);
   });
   module.def("convert", add_conversion);
+}
+
+/// The copies whose arguments are arrays, integers and lists of integers. `_core.pyi` gives them
+/// all one type, so a new one needs no line there.
+void bind_plain_copies(nb::module_ module) {
+  module.def("fixed_slice", [](Array x, const Integers& starts, const Integers& sizes) {
+    return add_unary(x, [=](const Value& v) { return front_end::fixed_slice(v, starts, sizes); });
+  });
+  module.def("roll", [](Array x, const Integers& shifts, const Integers& axes) {
+    return add_unary(x, [=](const Value& v) { return roll(v, shifts, axes); });
+  });
+  module.def("tile", [](Array x, const Integers& counts) {
+    return add_unary(x, [=](const Value& v) { return tile(v, counts); });
+  });
+  module.def("repeat", [](Array x, std::int64_t count, std::int64_t axis) {
+    return add_unary(x, [=](const Value& v) { return repeat(v, count, axis); });
+  });
 }
 
 }  // namespace
@@ -430,6 +435,7 @@ void bind_primitives(nb::module_& module) {
   bind_placeholder(module);
   bind_views(module);
   bind_copies(module);
+  bind_plain_copies(module.def_submodule("copies"));
   module.def("is_opaque", is_opaque);
   module.def("has_cast", [](nb::handle from, nb::handle to) {
     return !is_opaque(from) && !is_opaque(to) &&

@@ -337,12 +337,11 @@ def _asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) 
 def gathered_like_numpy(
     result: Placeholder, x: Placeholder, axis: int, index_rank: int = 1
 ) -> Placeholder:
-    """NumPy puts the axes of an index outermost in memory, and keeps the order of the others."""
-    own = list(range(axis, axis + index_rank))
-    others = sorted((i for i in range(x.ndim) if i != axis), key=lambda i: -abs(x.strides[i]))
-    order = own + [i if i < axis else i + index_rank - 1 for i in others]
-    in_memory = _core.fresh(_core.transpose(result, order))
-    return _core.transpose(in_memory, sorted(range(len(order)), key=order.__getitem__))
+    """`result` as NumPy lays out `x` indexed on `axis` by an array of `index_rank` axes."""
+    own, front = range(axis, axis + index_rank), range(index_rank)
+    model = relatives.moveaxis(x, axis, 0)
+    in_memory = _core.fresh(relatives.moveaxis(result, own, front), Order.NUMPY_INDEX, [model])
+    return relatives.moveaxis(in_memory, front, own)
 
 
 def get_item(x: Placeholder, index: Any) -> Placeholder:

@@ -261,7 +261,7 @@ def _roll(input: Placeholder, shifts: Any, dims: Any = None) -> Placeholder:
         axis = axis_index("roll", dim, x.ndim)
         cut = -amount % x.shape[axis]
         parts = [relatives.narrowed(x, axis, cut, None), relatives.narrowed(x, axis, None, cut)]
-        x = _fresh(_core.roll(x, [amount], [axis]), Order.TORCH_FORMAT, parts)
+        x = _fresh(_core.copies.roll(x, [amount], [axis]), Order.TORCH_FORMAT, parts)
     return x
 
 
@@ -269,7 +269,7 @@ def _repeat(input: Placeholder, repeats: Any) -> Placeholder:
     counts = integers("repeat", "repeats", repeats)
     if len(counts) < input.ndim:
         raise ValueError(f"repeat: repeats is {counts}, but must cover the {input.ndim} axes of x")
-    return _fresh(_core.tile(input, counts))
+    return _fresh(_core.copies.tile(input, counts))
 
 
 def _repeat_interleave(
