@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,11 @@ from .._dtypes import CASTINGS
 from .._placeholder import Placeholder
 from .operator import in_own_order, operator
 from .reorder import raveled
+from .types import Out, of_arrays
+
+__all__ = ["concat", "stack"]
+
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 def in_one_dtype(
@@ -93,8 +98,14 @@ _stack = operator("stack", _stack_rule, _core.LIST)
 _stack.for_overriding_inputs = partial(_joined_by_their_class, np.stack)
 
 
+@of_arrays
 def concat(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex | None = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins any number of arrays along an existing axis, like `np.concatenate`.
 
@@ -104,8 +115,14 @@ def concat(
     return _concat(out, arrays, axis, dtype, casting)
 
 
+@of_arrays
 def stack(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins arrays of one shape along a new axis, like `np.stack`."""
     return _stack(out, arrays, axis, dtype, casting)
