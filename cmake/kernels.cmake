@@ -4,6 +4,10 @@ set(kernel_sources convert.cpp fill.cpp rows.cpp shuffle.cpp sum.cpp table.cpp t
 list(APPEND kernel_sources machine.cpp weave.cpp)
 list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/src/cpu/kernels/)
 
+# GCC would load the operands of several commands before it branches, and run out of registers.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/cpu/kernels/machine.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-code-hoisting>)
+
 function(add_kernels isa)
   set(target restride_kernels_${isa})
   string(TOUPPER ${isa} macro_suffix)

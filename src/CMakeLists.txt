@@ -68,7 +68,7 @@ add_library(restride_objects OBJECT
   graph/order.cpp
   graph/resolve.cpp
   graph/rewrites.cpp
-  map/boxes.cpp
+  map/patches.cpp
   map/cut.cpp
   map/formula.cpp
   map/interval_index.cpp

@@ -7,7 +7,8 @@
 #include "restride/scalar.h"
 #include "restride/value.h"
 
-// Arithmetic on symbolic values. A plan does it in the same pass as the moves around it, on the CPU.
+// Arithmetic on symbolic values. A plan does it in the same pass as the moves around it, on the
+// CPU.
 //
 // Operands broadcast as NumPy's do. They must have one dtype, which is bool, an integer, or a float
 // of 16 bits or more; astype() converts. A number beside a Value takes that Value's dtype and is

@@ -45,7 +45,8 @@ const Schedule& PassCopies::schedule_for(int way, const Addresses& addresses) co
 
 void PassCopies::run(const Addresses& addresses, bool in_place) const {
   if (in_place) return run_groups(in_place_ != nullptr ? *in_place_ : first_, addresses, true);
-  run_fastest(trials_.get(), [&](int way) { run_groups(schedule_for(way, addresses), addresses, false); });
+  run_fastest(trials_.get(),
+              [&](int way) { run_groups(schedule_for(way, addresses), addresses, false); });
 }
 
 std::string PassCopies::kernel_name(std::size_t piece) const {

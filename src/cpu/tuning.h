@@ -231,16 +231,19 @@ inline constexpr std::int64_t kMaxOddNibbleLoops = 3;
 
 // Formulas.
 
-/// A block has at most this much of its widest array, and at most the second figure of all arrays.
+/// A block has at most this much of its widest array.
 inline constexpr std::int64_t kFormulaArrayBytes = 16 << 10;
-inline constexpr std::int64_t kFormulaScratchBytes = 96 << 10;
+/// Its arrays in scratch memory should take no more than this, to stay in the L1 cache. But it
+/// keeps this many cells, since each block costs about 100 ns.
+inline constexpr std::int64_t kFormulaScratchBytes = 24 << 10;
+inline constexpr std::int64_t kMinFormulaBlockCells = 512;
 
-/// Rows of up to this many cells are not cut at the borders of a roll or a pad. Copying the rolled
-/// operands costs less there than visiting the borders by themselves.
-inline constexpr std::int64_t kUncutFormulaCells = 512;
+/// Rows of up to this many cells are not cut at the borders of a roll or a pad, and the rolled
+/// operands are copied instead. At 128 cells both ways take about as long.
+inline constexpr std::int64_t kUncutFormulaCells = 128;
 
-/// From this much traffic on, the machine fetches its operands ahead.
-inline constexpr std::int64_t kMinFetchedFormulaBytes = 1 << 20;
+/// How far ahead the machine fetches. That gains 10 to 30% on grids in memory, at 512 to 2048.
+inline constexpr std::uint16_t kFormulaPrefetchBytes = 1024;
 /// Aligning a row costs one more strip, which a shorter row does not win back.
 inline constexpr std::int64_t kMinAlignedFormulaRowBytes = 2 << 10;
 

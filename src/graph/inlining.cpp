@@ -109,7 +109,8 @@ class Planner {
     const double wasted = (computed - own) * static_cast<double>(facts.cost);
     const bool is_wasteful =
         computes && wasted > std::max(kCostOfWorkspace * own, kFreeCost * largest);
-    if (!is_wasteful && std::ssize(copies) * facts.cost <= kMaxCopiedCost) return Inlining::kInlined;
+    if (!is_wasteful && std::ssize(copies) * facts.cost <= kMaxCopiedCost)
+      return Inlining::kInlined;
     ++facts.level;
     copies = {own_run(id)};
     return Inlining::kLast;

@@ -110,7 +110,8 @@ class SharedMap {
 
 class Resolver {
  public:
-  explicit Resolver(const Order& order) : order_(order), inlining_(plan_inlining(order)), maps_(order_.size()) {
+  explicit Resolver(const Order& order)
+      : order_(order), inlining_(plan_inlining(order)), maps_(order_.size()) {
     for (const Order::Id id : order_.results()) maps_[id].add_user();
     for (Order::Id id = 0; id < order_.size(); ++id) {
       for (const Order::Id operand : order_.operands(id)) maps_[operand].add_user();

@@ -28,7 +28,7 @@ std::uint16_t add_operand(Formula& formula, const std::shared_ptr<const Map>& op
   return index;
 }
 
-/// Boxes count bytes, and packed fp4 does not fall on them.
+/// Patches count bytes, and packed fp4 does not fall on them.
 bool can_be_operand(const Map& map) {
   return std::none_of(map.pieces.begin(), map.pieces.end(), [](const Piece& piece) {
     return piece.source->dtype == DType::kFloat4Packed;
@@ -62,7 +62,7 @@ Dims order_in_memory(const Formula& formula) {
   return agreed.value_or(c_order);
 }
 
-/// Sends operands through the workspace, the most intricate first, until all are a few boxes.
+/// Sends operands through the workspace, the most intricate first, until all are a few patches.
 void simplify_operands(Formula& formula) {
   std::vector<bool> is_simple(formula.operands.size());
   const auto simplify = [&](std::size_t i) {
@@ -72,14 +72,14 @@ void simplify_operands(Formula& formula) {
   const auto intricacy = [&](std::size_t i) -> std::size_t {
     const std::vector<Piece>& pieces = formula.operands[i]->pieces;
     if (is_simple[i]) return 0;
-    if (!boxes_of(pieces, refined(formula.shape, pieces))) return SIZE_MAX;
+    if (!patches_of(pieces, refined(formula.shape, pieces))) return SIZE_MAX;
     return pieces.size() * kMaxRank + refined(formula.shape, pieces).size();
   };
   for (std::size_t i = 0; i < formula.operands.size(); ++i) {
     if (!can_be_operand(*formula.operands[i])) simplify(i);
   }
   std::vector<std::pair<std::size_t, std::size_t>> by_intricacy;
-  for (Dims shape = formula.shape; !boxes_of_operands(formula, shape); shape = formula.shape) {
+  for (Dims shape = formula.shape; !patches_of_operands(formula, shape); shape = formula.shape) {
     if (by_intricacy.empty()) {
       for (std::size_t i = 0; i < is_simple.size(); ++i) by_intricacy.emplace_back(intricacy(i), i);
       std::sort(by_intricacy.begin(), by_intricacy.end());
@@ -121,14 +121,14 @@ std::uint16_t append(Formula& formula, const Formula& other) {
   return new_lines.back();
 }
 
-std::optional<std::vector<Boxes>> boxes_of_operands(const Formula& formula, Dims& shape) {
+std::optional<std::vector<Patches>> patches_of_operands(const Formula& formula, Dims& shape) {
   for (const auto& operand : formula.operands) shape = refined(shape, operand->pieces);
-  std::vector<Boxes> lists;
+  std::vector<Patches> lists;
   lists.reserve(formula.operands.size());
   for (const auto& operand : formula.operands) {
-    std::optional<Boxes> boxes = boxes_of(operand->pieces, shape);
-    if (!boxes) return std::nullopt;
-    lists.push_back(*std::move(boxes));
+    std::optional<Patches> patches = patches_of(operand->pieces, shape);
+    if (!patches) return std::nullopt;
+    lists.push_back(*std::move(patches));
   }
   if (!have_few_regions(lists)) return std::nullopt;
   return lists;

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "map/boxes.h"
 #include "map/map.h"
+#include "map/patches.h"
 
 // How formulas are put together. The type itself is in map.h, since it is a kind of source.
 
@@ -21,8 +21,8 @@ std::uint16_t append(Formula& formula, const Formula& other);
 /// Adds a line unless an equal one is there, and returns its number.
 std::uint16_t append(Formula& formula, const Instruction& instruction);
 
-/// Splits the axes of `shape` as the operands need, and gives the boxes of each in that shape.
-std::optional<std::vector<Boxes>> boxes_of_operands(const Formula& formula, Dims& shape);
+/// Splits the axes of `shape` as the operands need, and gives the patches of each in that shape.
+std::optional<std::vector<Patches>> patches_of_operands(const Formula& formula, Dims& shape);
 
 /// The formula's cells, as a map with one piece.
 Map computed(Formula formula);

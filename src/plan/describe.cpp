@@ -97,7 +97,8 @@ std::string formula_text(const Formula& formula) {
   for (const Instruction& instruction : formula.instructions) {
     const Computation& computation = instruction.computation;
     std::string text(computation.op == Op::kCall ? computation.name : name_of(computation.op));
-    if (computation.op == Op::kRead) text += to_text(" ", patches_text(formula.operands[instruction.operand]));
+    if (computation.op == Op::kRead)
+      text += to_text(" ", patches_text(formula.operands[instruction.operand]));
     for (const std::uint16_t argument : instruction.arguments()) text += to_text(" %", argument);
     rows.push_back({to_text("  %", rows.size()), DType(instruction.result).name(), text});
   }
@@ -134,7 +135,8 @@ std::string pass_text(const Pass& pass, const Executable& executable) {
   std::string text = to_text(total, total == 1 ? " piece" : " pieces");
   const std::size_t formulas = pass.formulas.size();
   if (formulas > 0) {
-    text = to_text(total == 0 ? "" : text + " and ", formulas, formulas == 1 ? " formula" : " formulas");
+    text = to_text(total == 0 ? "" : text + " and ", formulas,
+                   formulas == 1 ? " formula" : " formulas");
   }
   if (total > 0) text += table_text(rows);
   for (std::size_t i = 0; i < std::min(formulas, kShownFormulas); ++i) {

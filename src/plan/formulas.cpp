@@ -14,22 +14,29 @@ constexpr std::int64_t kInterleavedBytes = 64;
 
 std::uint64_t hash_of(std::initializer_list<std::int64_t> words) {
   std::uint64_t hash = 0;
-  for (const std::int64_t word : words) hash = (std::rotl(hash, 23) + word + 1) * 0x9e3779b97f4a7c15;
+  for (const std::int64_t word : words)
+    hash = (std::rotl(hash, 23) + word + 1) * 0x9e3779b97f4a7c15;
   return hash;
 }
 
 std::int64_t number_of(const void* address) { return reinterpret_cast<std::intptr_t>(address); }
 
-Patch patch_of(const map::Box& box, Location location, DType dtype, const CellOps& cell_ops) {
-  return {box.start, box.extents, box.strides,         location.buffer, location.offset + box.offset,
-          dtype,     cell_ops,    location.shift_list};
+Patch lowered(const map::Patch& patch, Location location, DType dtype, const CellOps& cell_ops) {
+  return {patch.start,
+          patch.extents,
+          patch.strides,
+          location.buffer,
+          location.offset + patch.offset,
+          dtype,
+          cell_ops,
+          location.shift_list};
 }
 
-/// The cells of the box, with those that a stride of 0 repeats counted once.
-std::int64_t distinct_cells(const map::Box& box) {
+/// The cells of the patch, with those that a stride of 0 repeats counted once.
+std::int64_t distinct_cells(const map::Patch& patch) {
   std::int64_t cells = 1;
-  for (std::size_t axis = 0; axis < box.extents.size(); ++axis) {
-    if (box.strides[axis] != 0) cells *= box.extents[axis];
+  for (std::size_t axis = 0; axis < patch.extents.size(); ++axis) {
+    if (patch.strides[axis] != 0) cells *= patch.extents[axis];
   }
   return cells;
 }
@@ -47,16 +54,16 @@ class Formulas::Merged {
     const std::int64_t cells = cell_count(entry.shape);
     for (std::size_t i = 0; i < entry.formula().operands.size(); ++i) {
       std::int64_t distinct = 0;
-      for (const map::Box& box : entry.boxes[i]) distinct += distinct_cells(box);
+      for (const map::Patch& patch : entry.patches[i]) distinct += distinct_cells(patch);
       if (2 * distinct < cells) continue;
       const map::Piece& first = entry.formula().operands[i]->pieces[0];
       ties.push_back(hash_of({entry.pass, cells, number_of(first.source.get()), first.src}));
     }
-    const map::Box& box = entry.boxes.back()[0];
-    const Writing& writing = entry.writings[box.piece];
-    if (!box.strides.empty() && std::abs(box.strides.back()) > writing.dtype.size()) {
+    const map::Patch& patch = entry.patches.back()[0];
+    const Writing& writing = entry.writings[patch.piece];
+    if (!patch.strides.empty() && std::abs(patch.strides.back()) > writing.dtype.size()) {
       ties.push_back(hash_of({entry.pass, cells, number_of(writing.temporary.get()), writing.output,
-                              box.offset / kInterleavedBytes}));
+                              patch.offset / kInterleavedBytes}));
     }
     return ties;
   }
@@ -68,11 +75,11 @@ class Formulas::Merged {
     if (formula.instructions.size() > kMaxInstructions) return false;
     if (!members_.empty()) {
       Dims shape = shape_;
-      std::vector<map::Boxes> lists =
-          boxes_of_operands(formula, shape).value_or(std::vector<map::Boxes>());
+      std::vector<map::Patches> lists =
+          patches_of_operands(formula, shape).value_or(std::vector<map::Patches>());
       if (lists.empty() || shape != shape_) return false;
-      for (const Member& member : members_) lists.push_back(member.entry->boxes.back());
-      lists.push_back(entry.boxes.back());
+      for (const Member& member : members_) lists.push_back(member.entry->patches.back());
+      lists.push_back(entry.patches.back());
       if (!have_few_regions(lists)) return false;
     }
     formula_ = std::move(formula);
@@ -81,30 +88,31 @@ class Formulas::Merged {
   }
 
   void add_to(Program& program, const Locate& locate) const {
-    Formula& formula = program.passes[pass].formulas.emplace_back(
-        Formula{shape_, {}, formula_.instructions, {}});
+    Formula& formula =
+        program.passes[pass].formulas.emplace_back(Formula{shape_, {}, formula_.instructions, {}});
     for (const std::shared_ptr<const map::Map>& operand : formula_.operands) {
       std::vector<Patch>& patches = formula.operands.emplace_back();
-      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): add() has seen that there are boxes.
-      const map::Boxes boxes = map::boxes_of(operand->pieces, shape_).value();
-      for (const map::Box& box : boxes) {
-        const map::Piece& piece = operand->pieces[box.piece];
-        patches.push_back(patch_of(box, locate(piece.source), piece.source->dtype, piece.cell_ops));
+      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): add() has seen that there are patches.
+      const map::Patches cut = map::patches_of(operand->pieces, shape_).value();
+      for (const map::Patch& patch : cut) {
+        const map::Piece& piece = operand->pieces[patch.piece];
+        patches.push_back(
+            lowered(patch, locate(piece.source), piece.source->dtype, piece.cell_ops));
         if (patches.back().buffer.space == Buffer::kConstants) continue;
         program.bytes_read =
-            size_sum(program.bytes_read, distinct_cells(box) * piece.source->dtype.size());
+            size_sum(program.bytes_read, distinct_cells(patch) * piece.source->dtype.size());
       }
     }
     for (const auto& [entry, line] : members_) {
       auto result = std::find_if(formula.results.begin(), formula.results.end(),
                                  [line = line](const auto& known) { return known.line == line; });
       if (result == formula.results.end()) result = formula.results.insert(result, {line, {}});
-      for (const map::Box& box : entry->boxes.back()) {
-        const Writing& writing = entry->writings[box.piece];
+      for (const map::Patch& patch : entry->patches.back()) {
+        const Writing& writing = entry->writings[patch.piece];
         const Location location = writing.temporary ? locate(writing.temporary)
                                                     : Location{{Buffer::kOutput, writing.output}};
         result->patches.push_back(
-            patch_of(box, location, writing.dtype, entry->readers[box.piece].cell_ops));
+            lowered(patch, location, writing.dtype, entry->readers[patch.piece].cell_ops));
       }
       // The cells of a direct formula have been counted with their target.
       if (entry->is_direct) continue;
@@ -180,25 +188,26 @@ void Formulas::add_readers(const map::Temporary& cells, std::int64_t scale, cons
   }
 }
 
-bool Formulas::cut_into_boxes(Entry& entry) {
+bool Formulas::cut_into_patches(Entry& entry) {
   entry.shape = map::refined(entry.formula().shape, entry.readers);
-  std::optional<std::vector<map::Boxes>> lists = boxes_of_operands(entry.formula(), entry.shape);
-  std::optional<map::Boxes> of_readers = map::boxes_of(entry.readers, entry.shape);
+  std::optional<std::vector<map::Patches>> lists =
+      patches_of_operands(entry.formula(), entry.shape);
+  std::optional<map::Patches> of_readers = map::patches_of(entry.readers, entry.shape);
   if (!lists || !of_readers) return false;
-  entry.boxes = *std::move(lists);
-  entry.boxes.push_back(*std::move(of_readers));
-  return !entry.is_direct || have_few_regions(entry.boxes);
+  entry.patches = *std::move(lists);
+  entry.patches.push_back(*std::move(of_readers));
+  return !entry.is_direct || have_few_regions(entry.patches);
 }
 
 void Formulas::decide() {
   for (Entry& entry : entries_) {
-    entry.is_direct = entry.is_direct && cut_into_boxes(entry);
+    entry.is_direct = entry.is_direct && cut_into_patches(entry);
     if (entry.is_direct) continue;
     const DType dtype = entry.source->dtype;
     entry.pass = entry.source->depth - 1;
     entry.readers = map::view_map(nullptr, Layout(dtype, entry.formula().shape)).pieces;
     entry.writings = {{entry.source, 0, dtype}};
-    cut_into_boxes(entry);  // map::computed() has made sure that this succeeds.
+    cut_into_patches(entry);  // map::computed() has made sure that this succeeds.
   }
 }
 

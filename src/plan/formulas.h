@@ -64,14 +64,15 @@ class Formulas {
     std::vector<Writing> writings = {};
     Dims shape = {};
     /// Those of each operand, and last those of the readers.
-    std::vector<map::Boxes> boxes = {};
+    std::vector<map::Patches> patches = {};
   };
 
   class Merged;
 
   Entry* find(const map::Source& source);
-  void add_readers(const map::Temporary& cells, std::int64_t scale, const Writing& writing, int pass);
-  static bool cut_into_boxes(Entry& entry);
+  void add_readers(const map::Temporary& cells, std::int64_t scale, const Writing& writing,
+                   int pass);
+  static bool cut_into_patches(Entry& entry);
 
   std::vector<Entry> entries_;
   std::unordered_map<const map::Source*, std::size_t> indexes_;

@@ -254,7 +254,8 @@ OverlapCheck::OverlapCheck(const Program& program)
   };
   const auto note_starts = [&](std::int32_t shift_list) {
     if (shift_list == Piece::kNoShifts) return;
-    for (const Shift& shift : program.shift_lists[shift_list]) note(shift.starts, read_bytes(shift));
+    for (const Shift& shift : program.shift_lists[shift_list])
+      note(shift.starts, read_bytes(shift));
   };
   for (const Target& target : program.passes.back().targets) {
     for (const Piece& piece : target.pieces) {

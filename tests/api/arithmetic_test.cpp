@@ -83,7 +83,8 @@ TEST(Formula, ItRunsInPlaceOnlyIfEachCellReadsItself) {
   Plan({x}, {x * x + x}).run({all}, {all});
   EXPECT_EQ(cells, Floats(100, 12));
   const Plan stencil({x}, {laplacian(x)});
-  EXPECT_NE(error_of([&] { stencil.run({all}, {all}); }).find("overlaps an input"), std::string::npos);
+  EXPECT_NE(error_of([&] { stencil.run({all}, {all}); }).find("overlaps an input"),
+            std::string::npos);
   EXPECT_EQ(cells, Floats(100, 12));
 }
 
@@ -107,13 +108,18 @@ TEST(Formula, BadOperandsAreRefused) {
   EXPECT_EQ(error_of([&] { return x + astype(bytes, kFloat32); }),
             "value add: the operands have shapes (2, 3) and (2,), which do not broadcast");
   EXPECT_EQ(error_of([&] { return x * bytes; }),
-            "type multiply: the operands have dtypes float32 and uint8, but must have one; convert with astype");
-  EXPECT_EQ(error_of([&] { return bytes / bytes; }), "type divide: the dtype is uint8, which has no such operation");
-  EXPECT_EQ(error_of([&] { return where(x, x, 0); }), "type where: the condition has dtype float32, but must have bool");
-  EXPECT_EQ(error_of([&] { return where(x > 0, 1, 0); }), "type where: both operands are numbers, but one must be a Value");
+            "type multiply: the operands have dtypes float32 and uint8, but must have one; convert "
+            "with astype");
+  EXPECT_EQ(error_of([&] { return bytes / bytes; }),
+            "type divide: the dtype is uint8, which has no such operation");
+  EXPECT_EQ(error_of([&] { return where(x, x, 0); }),
+            "type where: the condition has dtype float32, but must have bool");
+  EXPECT_EQ(error_of([&] { return where(x > 0, 1, 0); }),
+            "type where: both operands are numbers, but one must be a Value");
   EXPECT_NE(error_of([&] { return bytes + 300; }).find("300"), std::string::npos);
   EXPECT_EQ(error_of([&] { return Plan({x}, {x * x}, {.device = {Device::kAscendA2}}); }),
-            "value plan: the device is ascend-a2:0, but multiply and all other arithmetic run on the CPU alone");
+            "value plan: the device is ascend-a2:0, but multiply and all other arithmetic run on "
+            "the CPU alone");
 }
 
 }  // namespace

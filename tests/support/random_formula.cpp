@@ -80,11 +80,16 @@ Tensor computed(char op, const Tensor& a, const Tensor& b, DType dtype) {
   const DType integer = is_signed_integer(a.dtype) ? kInt64 : kUInt64;
   for (std::int64_t i = 0; i < a.cells(); ++i) {
     if (a.dtype == kFloat64) {
-      put(i, of_floats(op, cell_as<double>(a, i, kFloat64), cell_as<double>(b, i, kFloat64)), kFloat64);
+      put(i, of_floats(op, cell_as<double>(a, i, kFloat64), cell_as<double>(b, i, kFloat64)),
+          kFloat64);
     } else if (is_float(a.dtype)) {
-      put(i, of_floats(op, cell_as<float>(a, i, kFloat32), cell_as<float>(b, i, kFloat32)), kFloat32);
+      put(i, of_floats(op, cell_as<float>(a, i, kFloat32), cell_as<float>(b, i, kFloat32)),
+          kFloat32);
     } else {
-      put(i, of_integers(op, cell_as<std::uint64_t>(a, i, integer), cell_as<std::uint64_t>(b, i, integer), a.dtype), kUInt64);
+      put(i,
+          of_integers(op, cell_as<std::uint64_t>(a, i, integer),
+                      cell_as<std::uint64_t>(b, i, integer), a.dtype),
+          kUInt64);
     }
   }
   return result;
@@ -131,7 +136,8 @@ class Writer {
       const Both result = rearranged(case_.outputs.empty() ? values_.back() : recent());
       Tensor expected = result.tensor;
       if (is_float(expected.dtype)) expected.slack.assign(expected.slack.size(), Slack::kAnyNan);
-      const Layout layout = random_layout(random_, expected.dtype, expected.shape, {.overlapping = false});
+      const Layout layout =
+          random_layout(random_, expected.dtype, expected.shape, {.overlapping = false});
       case_.outputs.push_back({result.value, layout, {random_.percent(50)}, std::move(expected)});
       note("to " + to_string(layout));
     }
@@ -153,7 +159,8 @@ class Writer {
     // Random bits would be huge or tiny, and most counts would shift everything out.
     if (random_.percent(70) || dtype == kBool) {
       for (std::int64_t i = 0; i < tensor.cells(); ++i) {
-        const double value = double(random_.between(0, 900)) / 100 - (has_neg(dtype) && is_float(dtype) ? 3 : 0);
+        const double value =
+            double(random_.between(0, 900)) / 100 - (has_neg(dtype) && is_float(dtype) ? 3 : 0);
         const double cell = dtype == kBool ? value > 4 : value;
         cast_cell(kFloat64, reinterpret_cast<const std::byte*>(&cell), dtype, tensor.cell(i));
       }
@@ -180,7 +187,8 @@ class Writer {
   }
 
   static Both cast(const Both& x, DType dtype) {
-    return {astype(x.value, dtype), x.tensor.dtype == dtype ? x.tensor : reference::astype(x.tensor, dtype)};
+    return {astype(x.value, dtype),
+            x.tensor.dtype == dtype ? x.tensor : reference::astype(x.tensor, dtype)};
   }
 
   Both arithmetic() {
@@ -188,7 +196,8 @@ class Writer {
     const DType dtype = first.tensor.dtype;
     if (dtype == kBool && random_.percent(60)) return chosen(first);
     if (has_neg(dtype) && random_.percent(6)) return {-first.value, reference::neg(first.tensor)};
-    if (has_abs(dtype) && random_.percent(4)) return {abs(first.value), reference::abs(first.tensor)};
+    if (has_abs(dtype) && random_.percent(4))
+      return {abs(first.value), reference::abs(first.tensor)};
     const std::string ops = dtype == kBool    ? "+*&|^~mM=!<G"
                             : is_float(dtype) ? "+++---****/rmM=!<G"
                                               : "++--**&|^~LRmM=!<G";
@@ -219,7 +228,8 @@ class Writer {
   Both padded(const Both& x, std::int64_t axis) {
     std::vector<PadWidth> widths(shape_.size());
     widths[axis] = {random_.between(1, 2), random_.between(0, 2)};
-    const PadMode mode = random_.pick({PadMode::kConstant, PadMode::kEdge, PadMode::kSymmetric, PadMode::kWrap});
+    const PadMode mode =
+        random_.pick({PadMode::kConstant, PadMode::kEdge, PadMode::kSymmetric, PadMode::kWrap});
     return {pad(x.value, widths, mode), reference::pad(x.tensor, widths, mode)};
   }
 
@@ -233,7 +243,8 @@ class Writer {
 
   static Both joined(const Both& a, const Both& b, std::int64_t axis) {
     const Both other = cast(b, a.tensor.dtype);
-    return {concat({a.value, other.value}, axis), reference::concat({a.tensor, other.tensor}, axis, a.tensor.dtype)};
+    return {concat({a.value, other.value}, axis),
+            reference::concat({a.tensor, other.tensor}, axis, a.tensor.dtype)};
   }
 
   Both transposed(const Both& x) {
@@ -247,7 +258,8 @@ class Writer {
     const std::int64_t extent = shape_[axis];
     const std::int64_t kind = random_.between(0, 6);
     note("move " + std::to_string(kind) + " on " + std::to_string(axis));
-    const std::int64_t shift = random_.percent(70) ? random_.pick({-1, 1}) : random_.between(0, extent);
+    const std::int64_t shift =
+        random_.percent(70) ? random_.pick({-1, 1}) : random_.between(0, extent);
     const std::int64_t start = random_.between(0, 1);
     const std::int64_t cut = random_.between(0, extent);
     switch (kind) {
@@ -269,11 +281,14 @@ class Writer {
       case 0: return transposed(x);
       case 1: return padded(x, axis);
       case 2: return cast(x, any_dtype());
-      case 3: return sliced(transposed(x), axis, {random_.between(0, 1), std::nullopt, random_.between(1, 2)});
+      case 3:
+        return sliced(transposed(x), axis,
+                      {random_.between(0, 1), std::nullopt, random_.between(1, 2)});
       case 4: {
         const Both other = cast(recent(), x.tensor.dtype);
         const std::int64_t at = random_.between(0, std::ssize(shape_));
-        return {stack({x.value, other.value}, at), reference::stack({x.tensor, other.tensor}, at, x.tensor.dtype)};
+        return {stack({x.value, other.value}, at),
+                reference::stack({x.tensor, other.tensor}, at, x.tensor.dtype)};
       }
       default: return x;
     }

@@ -38,8 +38,9 @@ FaultPolicy read_errstate() {
   return policy;
 }
 
-/// np.geterr() takes longer than a small ufunc does. NumPy keeps its settings in a context variable,
-/// as an object that never changes, so they are read again only when that is another object.
+/// np.geterr() takes longer than a small ufunc does. NumPy keeps its settings in a context
+/// variable, as an object that never changes, so they are read again only when that is another
+/// object.
 FaultPolicy errstate() {
   static const nb::handle variable =
       nb::getattr(nb::module_::import_("numpy._core.umath"), "_extobj_contextvar", nb::none())
@@ -69,7 +70,8 @@ Filtered filtered() {
   bool may_be_shown = false;
   for (Py_ssize_t i = 0; i < PyList_GET_SIZE(filters.ptr()); ++i) {
     const nb::handle filter = PyList_GET_ITEM(filters.ptr(), i);
-    if (!PyTuple_Check(filter.ptr()) || PyTuple_GET_SIZE(filter.ptr()) != 5) return Filtered::kMayRaise;
+    if (!PyTuple_Check(filter.ptr()) || PyTuple_GET_SIZE(filter.ptr()) != 5)
+      return Filtered::kMayRaise;
     const nb::handle category = item_of(filter, 2);
     if (!category.is(PyExc_RuntimeWarning) && !category.is(PyExc_Warning) &&
         !category.is(PyExc_Exception) && !PyTuple_Check(category.ptr())) {
@@ -78,7 +80,8 @@ Filtered filtered() {
     if (is_text(item_of(filter, 0), "error")) return Filtered::kMayRaise;
     may_be_shown |= !is_text(item_of(filter, 0), "ignore");
     const bool takes_all = item_of(filter, 1).is_none() && item_of(filter, 3).is_none() &&
-                           PyObject_Not(item_of(filter, 4).ptr()) == 1 && !PyTuple_Check(category.ptr());
+                           PyObject_Not(item_of(filter, 4).ptr()) == 1 &&
+                           !PyTuple_Check(category.ptr());
     if (takes_all) return may_be_shown ? Filtered::kShown : Filtered::kIgnored;
   }
   return Filtered::kShown;
@@ -89,7 +92,8 @@ Filtered filtered() {
 std::optional<Function> find_loop(nb::handle ufunc, Span<nb::object> dtypes) {
   if (!ufunc.type().is(nb::module_::import_("numpy").attr("ufunc"))) return std::nullopt;
   const auto& table = *reinterpret_cast<PyUFuncObject*>(ufunc.ptr());
-  if (table.core_enabled != 0 || table.nout != 1 || table.nargs != std::ssize(dtypes)) return std::nullopt;
+  if (table.core_enabled != 0 || table.nout != 1 || table.nargs != std::ssize(dtypes))
+    return std::nullopt;
   const auto is_number_of = [](const nb::object& dtype, char number) {
     return nb::cast<int>(dtype.attr("num")) == number;
   };
@@ -114,8 +118,9 @@ FaultPolicy fault_policy() {
 void warn_of(const FaultLog& faults) {
   faults.for_each([](const char* operation, std::uint8_t found) {
     for (const FaultName& name : kFaultNames) {
-      if ((found & name.fault) != 0 && PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s encountered in %s",
-                                                        name.description, operation) != 0) {
+      if ((found & name.fault) != 0 &&
+          PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s encountered in %s", name.description,
+                           operation) != 0) {
         throw nb::python_error();
       }
     }

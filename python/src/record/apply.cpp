@@ -59,7 +59,9 @@ void note_recorded(Recording& recording, const Operation& operation) {
   recording.departs |= recipe.departs || recipe.is_lenient;
   recording.asks_for_c_order |= recipe.asks_for_c_order;
   for (const Operation::Result& result : operation.results) {
-    if (result.viewed == Placement::kFresh) {
+    if (operation.spelling->computes) {
+      recording.ledger.note_arithmetic(*result.type, recipe.number_uses.size());
+    } else if (result.viewed == Placement::kFresh) {
       recording.ledger.note_operation(*result.type);
     } else {
       recording.ledger.note_view(*result.type);

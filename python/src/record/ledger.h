@@ -19,6 +19,16 @@ class Ledger {
     gain_ += (result.is_tensor() ? 1300 : 450) + result.bytes / 8;
   }
 
+  /// The same for arithmetic with so many numbers. On a tiny array, NumPy takes about as long as
+  /// recording does. On a large one, a single operation gains only by threads.
+  void note_arithmetic(const ArrayType& result, std::size_t numbers) {
+    constexpr std::int64_t kMinThreadedBytes = 256 << 10;
+    const bool gains_threads =
+        !result.is_tensor() && result.bytes >= kMinThreadedBytes && get_num_threads() > 1;
+    gain_ += (result.is_tensor() ? 1000 : -100) + 400 * static_cast<std::int64_t>(numbers) +
+             result.bytes / (gains_threads ? 8 : 14);
+  }
+
   void note_pass(const ArrayType& result, std::int64_t bytes_written) {
     gain_ -= (result.is_tensor() ? 1300 : 500) + bytes_written / 12;
   }

@@ -73,23 +73,20 @@ void bind_spelling(nb::module_& module) {
     auto* object = PyObject_New(SpellingObject, spelling_class);
     if (object == nullptr) throw nb::python_error();
     object->call = call_spelling;
-    object->spelling = new Spelling{std::move(name),
-                                    std::move(function),
-                                    reflected,
-                                    rule.is_none() ? nb::object() : std::move(rule),
-                                    arrays,
-                                    numbers,
-                                    effect,
-                                    static_cast<std::size_t>(most_inputs),
-                                    released,
-                                    elementwise,
-                                    power, computes};
+    object->spelling =
+        new Spelling{std::move(name), std::move(function),
+                     reflected,       rule.is_none() ? nb::object() : std::move(rule),
+                     arrays,          numbers,
+                     effect,          static_cast<std::size_t>(most_inputs),
+                     released,        elementwise,
+                     power,           computes};
     return nb::steal(&object->head);
   };
   module.def("spelling", make, nb::arg("name"), nb::arg("function").none(), nb::arg("effect"),
              nb::arg("rule") = nb::none(), nb::kw_only(), nb::arg("arrays") = 1,
              nb::arg("numbers") = 0, nb::arg("most_inputs") = -1, nb::arg("reflected") = false,
-             nb::arg("released") = false, nb::arg("elementwise") = false, nb::arg("power") = false, nb::arg("computes") = false);
+             nb::arg("released") = false, nb::arg("elementwise") = false, nb::arg("power") = false,
+             nb::arg("computes") = false);
 }
 
 /// What Python has said of one library. It lives as long as the process.

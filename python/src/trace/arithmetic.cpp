@@ -66,7 +66,8 @@ void bind_arithmetic(nb::module_& module) {
   }
   module.def(
       "compute",
-      [](Op op, const std::vector<nb::handle>& operands, nb::handle dtype, const std::string& warns_as) {
+      [](Op op, const std::vector<nb::handle>& operands, nb::handle dtype,
+         const std::string& warns_as) {
         const char* name = warns_as.empty() ? name_of(op).data() : lasting(warns_as);
         return add_computation({op, 0, name}, operands, dtype, !warns_as.empty());
       },

@@ -40,7 +40,8 @@ void run_plan(const Plan& plan, const Call& call, void* const* outputs, front_en
   {
     std::optional<GilRelease> released;
     if (calls_loops || plan.bytes_written() >= kMinBytesWithoutGil) released.emplace();
-    front_end::run(plan, call.input_data.data(), outputs, kind, nullptr, faults ? &*faults : nullptr);
+    front_end::run(plan, call.input_data.data(), outputs, kind, nullptr,
+                   faults ? &*faults : nullptr);
   }
   if (calls_loops && PyErr_Occurred() != nullptr) throw nb::python_error();
   if (faults && faults->kinds() != 0) warn_of(*faults);
@@ -231,18 +232,19 @@ void bind_program(nb::module_& module) {
       .def("describe", &Plan::describe)
       .def("shape", [](const Plan& plan,
                        std::size_t output) { return to_tuple(plan.output_layout(output).shape); })
-      .def("origins",
-           [](const Plan& plan, std::size_t output, const std::vector<std::int64_t>& cells) {
-             nb::list origins;
-             for (const Origin& origin : front_end::origins(plan, output, cells)) {
-               const nb::object source =
-                   origin.kind == Origin::kInput
-                       ? nb::cast(origin.input)
-                       : nb::cast(origin.kind == Origin::kConstant ? "constant" : origin.kind == Origin::kFormula ? "formula" : "workspace");
-               origins.append(nb::make_tuple(source, origin.piece, origin.changed));
-             }
-             return origins;
-           });
+      .def("origins", [](const Plan& plan, std::size_t output,
+                         const std::vector<std::int64_t>& cells) {
+        nb::list origins;
+        for (const Origin& origin : front_end::origins(plan, output, cells)) {
+          const nb::object source = origin.kind == Origin::kInput
+                                        ? nb::cast(origin.input)
+                                        : nb::cast(origin.kind == Origin::kConstant  ? "constant"
+                                                   : origin.kind == Origin::kFormula ? "formula"
+                                                                                     : "workspace");
+          origins.append(nb::make_tuple(source, origin.piece, origin.changed));
+        }
+        return origins;
+      });
 
   nb::class_<Program>(module, "Program")
       .def_prop_ro("plan", [](const Program& program) { return program.plan; })

@@ -76,7 +76,8 @@ std::int64_t share_of_cache(std::int64_t percent) {
 StoreOptions options_for(const Traffic& traffic) {
   const auto [bytes, pieces, transposes] = traffic;
   const bool is_given = given_threshold() >= 0;
-  const bool streams = bytes >= (is_given ? given_threshold() : share_of_cache(kStreamedCachePercent));
+  const bool streams =
+      bytes >= (is_given ? given_threshold() : share_of_cache(kStreamedCachePercent));
   StoreOptions options = {{streams ? Stores::kStreamedRows : Stores::kCached}, bytes};
   if (bytes < pieces * kMinTriedBytesPerPiece) return options;
 
@@ -104,7 +105,8 @@ StoreOptions formula_store_options(const plan::Pass& pass) {
     for (const plan::Formula::Result& result : formula.results) add(result.patches);
   }
   Traffic traffic;
-  for (const auto& [buffer, reads] : buffers) traffic.bytes = size_sum(traffic.bytes, reads.bytes());
+  for (const auto& [buffer, reads] : buffers)
+    traffic.bytes = size_sum(traffic.bytes, reads.bytes());
   return options_for(traffic);
 }
 

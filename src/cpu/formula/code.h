@@ -8,15 +8,16 @@
 
 // A formula's instructions, as the CPU runs them on one block of cells.
 //
-//   array   the block's cells of an operand, of a result, or of a value that a later stage reads
-//   stage   a loop over the block. A *sweep* runs many instructions on the machine. Any other stage
+//   array   the block's cells of an operand, of a result, or of a value that a later section reads
+//   section   a loop over the block. A *sweep* runs many instructions on the machine. Any other
+//   section
 //           is one instruction that the machine lacks: a cast to another width, or a call
-//   place   what a step of the machine addresses: an array, or one strip of a value that is put
+//   place   what a command of the machine addresses: an array, or one strip of a value that is put
 //           aside while the accumulator is busy
 
 namespace restride::cpu {
 
-struct Stage {
+struct Section {
   enum Kind : std::uint8_t { kSweep, kConversion, kCall };
 
   Kind kind;
@@ -27,21 +28,21 @@ struct Stage {
   std::vector<std::uint16_t> arrays = {};
 };
 
-/// The stages of a formula, and the arrays between them.
-struct Stages {
+/// The sections of a formula, and the arrays between them.
+struct Sections {
   struct Array {
     /// The instruction whose value it holds.
     std::uint16_t line;
     DType dtype;
-    /// A stage that is no sweep takes it as one dense row, so it must lie in scratch memory.
+    /// A section that is no sweep takes it as one dense row, so it must lie in scratch memory.
     bool needs_scratch = false;
   };
 
   static constexpr std::uint16_t kNoArray = UINT16_MAX;
 
-  explicit Stages(const plan::Formula& formula);
+  explicit Sections(const plan::Formula& formula);
 
-  std::vector<Stage> list;
+  std::vector<Section> list;
   std::vector<Array> arrays;
   /// For each instruction.
   std::vector<std::uint16_t> array_of;
@@ -55,17 +56,20 @@ enum class Reach : std::uint8_t {
   kStreamed,  ///< It is a result that bypasses the caches.
 };
 
-/// The machine's steps for all sweeps of a formula.
+/// The machine's commands for all sweeps of a formula.
 class MachineCode {
  public:
   /// There is a reach for each array. With `checks`, each
   /// instruction notes its faults in the byte of its line, at findings_place().
-  MachineCode(const plan::Formula& formula, const Stages& stages, const std::vector<Reach>& reaches,
-              bool checks);
+  MachineCode(const plan::Formula& formula, const Sections& sections,
+              const std::vector<Reach>& reaches, bool checks);
 
-  /// For whole strips, or else for single cells.
-  const MachineStep* steps(std::size_t stage, bool is_wide) const {
-    return (is_wide ? wide_ : narrow_).data() + first_steps_[stage];
+  /// A run of one sweep on a row, in strips of so many cells.
+  MachineRow row(std::size_t section, char* const* places, std::int64_t cells,
+                 std::int64_t strip) const {
+    const Sweep& sweep = sweeps_[section];
+    const MachineCommand* commands = (strip > 1 ? wide_ : narrow_).data() + sweep.first_command;
+    return {commands, strip > 1 && sweep.has_one_kernel, places, cells, strip, strip};
   }
 
   /// The places are the arrays, then the findings, then this many strips.
@@ -74,12 +78,19 @@ class MachineCode {
  private:
   class SweepCompiler;
 
-  std::vector<MachineStep> wide_;
-  std::vector<MachineStep> narrow_;
-  std::vector<std::size_t> first_steps_;
+  struct Sweep {
+    std::size_t first_command;
+    bool has_one_kernel = false;
+  };
+
+  /// For whole strips, and for single cells.
+  std::vector<MachineCommand> wide_;
+  std::vector<MachineCommand> narrow_;
+  /// For each section.
+  std::vector<Sweep> sweeps_;
   std::int64_t strips_ = 0;
 };
 
-inline std::size_t findings_place(const Stages& stages) { return stages.arrays.size(); }
+inline std::size_t findings_place(const Sections& sections) { return sections.arrays.size(); }
 
 }  // namespace restride::cpu

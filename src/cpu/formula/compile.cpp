@@ -6,7 +6,7 @@
 #include "cpu/formula/code.h"
 #include "cpu/kernel_set.h"
 #include "cpu/select/conversions.h"
-#include "runtime/machine.h"
+#include "cpu/tuning.h"
 
 namespace restride::cpu {
 namespace {
@@ -30,12 +30,12 @@ bool stays_in_its_lanes(DType::Kind from, DType::Kind to) {
          (from == DType::kInt32 && to == DType::kFloat32);
 }
 
-Stage::Kind stage_kind(const plan::Formula& formula, const Instruction& instruction) {
+Section::Kind section_kind(const plan::Formula& formula, const Instruction& instruction) {
   const Op op = instruction.computation.op;
-  if (op == Op::kCall) return Stage::kCall;
+  if (op == Op::kCall) return Section::kCall;
   const DType::Kind from = formula.instructions[instruction.argument_lines[0]].result;
-  return op > Op::kAbs || stays_in_its_lanes(from, instruction.result) ? Stage::kSweep
-                                                                       : Stage::kConversion;
+  return op > Op::kAbs || stays_in_its_lanes(from, instruction.result) ? Section::kSweep
+                                                                       : Section::kConversion;
 }
 
 /// 0 for an instruction on bools alone, which takes masks of any width.
@@ -46,7 +46,7 @@ std::int64_t width_of(const plan::Formula& formula, const Instruction& instructi
   return kind == DType::kBool ? 0 : DType(held_as(kind)).size();
 }
 
-/// The step for the accumulator as the first argument, and as the second if there is one.
+/// The command for the accumulator as the first argument, and as the second if there is one.
 struct BinaryOps {
   MachineOp on_first;
   std::optional<MachineOp> on_second;
@@ -84,7 +84,7 @@ std::optional<BinaryOps> binary_ops(Op op) {
 
 }  // namespace
 
-Stages::Stages(const plan::Formula& formula) : array_of(formula.instructions.size(), kNoArray) {
+Sections::Sections(const plan::Formula& formula) : array_of(formula.instructions.size(), kNoArray) {
   const auto array_for = [&](Line line) -> Array& {
     if (array_of[line] == kNoArray) {
       array_of[line] = static_cast<std::uint16_t>(arrays.size());
@@ -92,42 +92,44 @@ Stages::Stages(const plan::Formula& formula) : array_of(formula.instructions.siz
     }
     return arrays[array_of[line]];
   };
-  std::vector<std::size_t> stage_of(formula.instructions.size(), SIZE_MAX);
+  std::vector<std::size_t> section_of(formula.instructions.size(), SIZE_MAX);
   for (std::size_t line = 0; line < formula.instructions.size(); ++line) {
     const Instruction& instruction = formula.instructions[line];
     const Computation& computation = instruction.computation;
     if (computation.op == Op::kRead) continue;
-    const Stage::Kind kind = stage_kind(formula, instruction);
-    const std::int64_t width = kind == Stage::kSweep ? width_of(formula, instruction) : 0;
-    const bool goes_on = kind == Stage::kSweep && !list.empty() && list.back().kind == kind &&
-                         (width == 0 || list.back().cell_bytes == 0 || list.back().cell_bytes == width);
+    const Section::Kind kind = section_kind(formula, instruction);
+    const std::int64_t width = kind == Section::kSweep ? width_of(formula, instruction) : 0;
+    const bool goes_on =
+        kind == Section::kSweep && !list.empty() && list.back().kind == kind &&
+        (width == 0 || list.back().cell_bytes == 0 || list.back().cell_bytes == width);
     if (!goes_on) list.push_back({kind});
     list.back().lines.push_back(static_cast<Line>(line));
     list.back().cell_bytes = std::max(list.back().cell_bytes, width);
-    stage_of[line] = list.size() - 1;
+    section_of[line] = list.size() - 1;
 
-    if (kind != Stage::kSweep) array_for(static_cast<Line>(line)).needs_scratch = true;
+    if (kind != Section::kSweep) array_for(static_cast<Line>(line)).needs_scratch = true;
     for (std::size_t i = 0; i < instruction.argument_count; ++i) {
       const Line argument = instruction.argument_lines[i];
-      if (stage_of[argument] == stage_of[line]) continue;
+      if (section_of[argument] == section_of[line]) continue;
       array_for(argument).needs_scratch |=
-          kind != Stage::kSweep && (computation.function.scalar_arguments >> i & 1) == 0;
+          kind != Section::kSweep && (computation.function.scalar_arguments >> i & 1) == 0;
     }
   }
   for (const plan::Formula::Result& result : formula.results) array_for(result.line);
 
-  for (Stage& stage : list) {
-    if (stage.kind != Stage::kSweep) continue;
-    stage.cell_bytes = std::max<std::int64_t>(stage.cell_bytes, 1);
-    for (const Line line : stage.lines) {
-      stage.arrays.push_back(array_of[line]);
+  for (Section& section : list) {
+    if (section.kind != Section::kSweep) continue;
+    section.cell_bytes = std::max<std::int64_t>(section.cell_bytes, 1);
+    for (const Line line : section.lines) {
+      section.arrays.push_back(array_of[line]);
       for (const Line argument : formula.instructions[line].arguments()) {
-        stage.arrays.push_back(array_of[argument]);
+        section.arrays.push_back(array_of[argument]);
       }
     }
-    std::erase(stage.arrays, kNoArray);
-    std::sort(stage.arrays.begin(), stage.arrays.end());
-    stage.arrays.erase(std::unique(stage.arrays.begin(), stage.arrays.end()), stage.arrays.end());
+    std::erase(section.arrays, kNoArray);
+    std::sort(section.arrays.begin(), section.arrays.end());
+    section.arrays.erase(std::unique(section.arrays.begin(), section.arrays.end()),
+                         section.arrays.end());
   }
 }
 
@@ -135,11 +137,11 @@ Stages::Stages(const plan::Formula& formula) : array_of(formula.instructions.siz
 /// when another needs it, and is put aside then if it is still to be used.
 class MachineCode::SweepCompiler {
  public:
-  SweepCompiler(MachineCode& code, const plan::Formula& formula, const Stages& stages,
-                const std::vector<Reach>& reaches, const Stage& sweep, bool checks)
+  SweepCompiler(MachineCode& code, const plan::Formula& formula, const Sections& sections,
+                const std::vector<Reach>& reaches, const Section& sweep, bool checks)
       : code_(code),
         formula_(formula),
-        stages_(stages),
+        sections_(sections),
         reaches_(reaches),
         sweep_(sweep),
         checks_(checks),
@@ -184,21 +186,24 @@ class MachineCode::SweepCompiler {
 
   /// Whether the value's array holds it as the accumulator would.
   bool has_plain_array(Line line) const {
-    return stages_.array_of[line] != Stages::kNoArray && at(line).result != DType::kBool &&
-           !is_half(at(line).result) && reaches_[stages_.array_of[line]] != Reach::kStreamed;
+    return sections_.array_of[line] != Sections::kNoArray && at(line).result != DType::kBool &&
+           !is_half(at(line).result) && reaches_[sections_.array_of[line]] != Reach::kStreamed;
   }
 
-  bool is_in_memory(Line line) const { return strip_of_[line] != kNoStrip || has_plain_array(line); }
+  bool is_in_memory(Line line) const {
+    return strip_of_[line] != kNoStrip || has_plain_array(line);
+  }
 
   Operand array(Line line) const {
-    const std::uint16_t index = stages_.array_of[line];
+    const std::uint16_t index = sections_.array_of[line];
     const bool is_splat = reaches_[index] == Reach::kSplat;
     return {{index, static_cast<std::int16_t>(is_splat ? 0 : -1)}, is_splat};
   }
 
   Operand in_memory(Line line) const {
     if (strip_of_[line] == kNoStrip) return array(line);
-    return {{static_cast<std::uint16_t>(findings_place(stages_) + 1 + strip_of_[line]), 0}, false};
+    return {{static_cast<std::uint16_t>(findings_place(sections_) + 1 + strip_of_[line]), 0},
+            false};
   }
 
   void emit(MachineOp op, CellType type, Operand a = {}, Operand b = {}) {
@@ -208,11 +213,11 @@ class MachineCode::SweepCompiler {
   }
 
   void fetch(std::uint16_t index) {
-    const Stages::Array& own = stages_.arrays[index];
-    static const auto kFormulaPrefetchBytes = static_cast<std::uint16_t>(runtime::integer_setting("PF", 0, 1024));
-    // A step of the same type as its neighbours shares their kernel.
-    emit(MachineOp::kPrefetch, has_plain_array(own.line) ? lanes_of(own.line) : unsigned_type(own.dtype.size()), array(own.line),
-         {{kFormulaPrefetchBytes}, false});
+    const Sections::Array& own = sections_.arrays[index];
+    // A command of the same type as its neighbours shares their kernel.
+    emit(MachineOp::kPrefetch,
+         has_plain_array(own.line) ? lanes_of(own.line) : unsigned_type(own.dtype.size()),
+         array(own.line), {{kFormulaPrefetchBytes}, false});
   }
 
   /// Moves a value between the accumulator and its array.
@@ -249,7 +254,7 @@ class MachineCode::SweepCompiler {
     put_aside();
   }
 
-  /// For a step that is about to overwrite the accumulator, and uses its value `uses` times.
+  /// For a command that is about to overwrite the accumulator, and uses its value `uses` times.
   void take_in_accumulator(Line line, int uses = 1) {
     load(line);
     if (uses_left_[line] > uses) put_aside();
@@ -270,8 +275,10 @@ class MachineCode::SweepCompiler {
       take_in_accumulator(first, 2);
       emit(MachineOp::kSquare, lanes_of(first));
     } else if (const std::optional<BinaryOps> ops = binary_ops(op)) {
-      const bool swaps = ops->on_second && held_ != first &&
-                         (held_ == second || (is_in_memory(first) && (!is_in_memory(second) || in_memory(first).is_splat)));
+      const bool swaps =
+          ops->on_second && held_ != first &&
+          (held_ == second ||
+           (is_in_memory(first) && (!is_in_memory(second) || in_memory(first).is_splat)));
       if (swaps) std::swap(first, second);
       bring_to_memory(second);
       // That may have left the second value in the accumulator, where it can stay.
@@ -305,7 +312,8 @@ class MachineCode::SweepCompiler {
     }
   }
 
-  /// Does `x + a * b` or `x - a * b` in one step, if x is in the accumulator and the rest in memory.
+  /// Does `x + a * b` or `x - a * b` in one command, if x is in the accumulator and the rest in
+  /// memory.
   bool add_product(Line product, Line sum) {
     const Op op = at(sum).computation.op;
     const Line a = at(product).argument_lines[0];
@@ -317,7 +325,7 @@ class MachineCode::SweepCompiler {
                        (op == Op::kAdd && left == product && right == held_));
     if (checks_ || !fits || at(product).computation.op != Op::kMultiply ||
         is_half(at(product).result) || uses_left_[product] != 1 ||
-        stages_.array_of[product] != Stages::kNoArray || !is_in_memory(a) || !is_in_memory(b)) {
+        sections_.array_of[product] != Sections::kNoArray || !is_in_memory(a) || !is_in_memory(b)) {
       return false;
     }
     take_in_accumulator(held_);
@@ -345,26 +353,27 @@ class MachineCode::SweepCompiler {
       return at(argument).result != instruction.result && at(argument).result != DType::kBool;
     };
     const Span<Line> arguments = instruction.arguments();
-    const bool may_be_inexact = (op >= Op::kSqrt && op <= Op::kDivide) ||
-                                std::any_of(arguments.begin(), arguments.end(), is_wider);
-    if (is_half(instruction.result) && may_be_inexact) {
-      emit(MachineOp::kRound, cell_type_of(instruction.result));
+    const bool narrows = std::any_of(arguments.begin(), arguments.end(), is_wider);
+    if (is_half(instruction.result) && (narrows || (op >= Op::kSqrt && op <= Op::kDivide))) {
+      const bool is_quick = instruction.result == DType::kBFloat16 && !narrows;
+      emit(is_quick ? MachineOp::kRoundResult : MachineOp::kRound,
+           cell_type_of(instruction.result));
     }
-    if (stages_.array_of[line] != Stages::kNoArray) {
-      const bool streams = reaches_[stages_.array_of[line]] == Reach::kStreamed;
+    if (sections_.array_of[line] != Sections::kNoArray) {
+      const bool streams = reaches_[sections_.array_of[line]] == Reach::kStreamed;
       transfer(line, streams ? MachineOp::kStream : MachineOp::kStore, MachineOp::kStoreBools);
     }
     if (checks_) {
-      const auto findings = static_cast<std::uint16_t>(findings_place(stages_));
+      const auto findings = static_cast<std::uint16_t>(findings_place(sections_));
       emit(MachineOp::kCheck, CellType::kUInt8, {{findings}, false}, {{line}, false});
     }
   }
 
   MachineCode& code_;
   const plan::Formula& formula_;
-  const Stages& stages_;
+  const Sections& sections_;
   const std::vector<Reach>& reaches_;
-  const Stage& sweep_;
+  const Section& sweep_;
   bool checks_;
   /// By line.
   std::vector<int> uses_left_;
@@ -375,13 +384,16 @@ class MachineCode::SweepCompiler {
   Line held_ = kNothing;
 };
 
-MachineCode::MachineCode(const plan::Formula& formula, const Stages& stages,
+MachineCode::MachineCode(const plan::Formula& formula, const Sections& sections,
                          const std::vector<Reach>& reaches, bool checks) {
-  for (const Stage& stage : stages.list) {
-    first_steps_.push_back(wide_.size());
-    if (stage.kind == Stage::kSweep) {
-      SweepCompiler(*this, formula, stages, reaches, stage, checks).compile();
-    }
+  for (const Section& section : sections.list) {
+    Sweep& sweep = sweeps_.emplace_back(Sweep{wide_.size()});
+    if (section.kind != Section::kSweep) continue;
+    SweepCompiler(*this, formula, sections, reaches, section, checks).compile();
+    const auto first = wide_.begin() + static_cast<std::ptrdiff_t>(sweep.first_command);
+    sweep.has_one_kernel = std::all_of(first, wide_.end() - 1, [&](const MachineCommand& command) {
+      return command.kernel.function == first->kernel.function;
+    });
   }
 }
 

@@ -5,26 +5,46 @@
 #include <numeric>
 
 #include "core/layout.h"
+#include "cpu/tuning.h"
 
 namespace restride::cpu {
 namespace {
 
-/// The order in which the largest patch of the first result lies in memory.
-Dims axis_order(const plan::Formula& formula) {
-  const std::vector<plan::Patch>& patches = formula.results[0].patches;
-  const plan::Patch& largest =
-      *std::max_element(patches.begin(), patches.end(), [](const auto& a, const auto& b) {
-        return cell_count(a.extents) < cell_count(b.extents);
-      });
+const plan::Patch& largest(const std::vector<plan::Patch>& patches) {
+  return *std::max_element(patches.begin(), patches.end(), [](const auto& a, const auto& b) {
+    return cell_count(a.extents) < cell_count(b.extents);
+  });
+}
+
+/// From the longest stride to the shortest.
+Dims order_in_memory(const plan::Patch& patch) {
   const auto reach = [&](std::int64_t axis) {
-    return largest.extents[axis] == 1 ? INT64_MAX : std::abs(largest.strides[axis]);
+    return patch.extents[axis] == 1 ? INT64_MAX : std::abs(patch.strides[axis]);
   };
-  Dims order(formula.shape.size());
+  Dims order(patch.extents.size());
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) {
     return reach(a) != reach(b) ? reach(a) > reach(b) : a < b;
   });
   return order;
+}
+
+/// That of the first result, unless more of the arrays that could be used in place have another.
+Dims axis_order(const plan::Formula& formula) {
+  Dims best = order_in_memory(largest(formula.results[0].patches));
+  if (best.size() < 2) return best;
+  Dims votes(best.size());
+  const auto vote = [&](const std::vector<plan::Patch>& patches) {
+    const plan::Patch& patch = largest(patches);
+    Dims order = order_in_memory(patch);
+    const std::int64_t last = order.back();
+    if (patch.strides[last] != patch.dtype.size() || !patch.cell_ops.empty()) return;
+    if (++votes[last] > votes[best.back()] && patch.extents[last] >= kUncutFormulaCells)
+      best = std::move(order);
+  };
+  for (const plan::Formula::Result& result : formula.results) vote(result.patches);
+  for (const std::vector<plan::Patch>& operand : formula.operands) vote(operand);
+  return best;
 }
 
 Dims reordered(const Dims& dims, const Dims& order) {
@@ -33,12 +53,12 @@ Dims reordered(const Dims& dims, const Dims& order) {
   return result;
 }
 
-Region whole_region(const plan::Formula& formula, const Stages& stages) {
+Region whole_region(const plan::Formula& formula, const Sections& sections) {
   const Dims order = axis_order(formula);
   Region region = {reordered(formula.shape, order), {}};
   const auto add = [&](const std::vector<plan::Patch>& patches, std::size_t line, bool is_written) {
     for (const plan::Patch& patch : patches) {
-      region.accesses.push_back({&patch, stages.array_of[line], is_written,
+      region.accesses.push_back({&patch, sections.array_of[line], is_written,
                                  reordered(patch.start, order), reordered(patch.extents, order),
                                  reordered(patch.strides, order), patch.offset});
     }
@@ -49,7 +69,8 @@ Region whole_region(const plan::Formula& formula, const Stages& stages) {
       add(formula.operands[instruction.operand], line, false);
     }
   }
-  for (const plan::Formula::Result& result : formula.results) add(result.patches, result.line, true);
+  for (const plan::Formula::Result& result : formula.results)
+    add(result.patches, result.line, true);
   return region;
 }
 
@@ -100,7 +121,8 @@ void cut(Region region, std::size_t axis, std::size_t end, std::vector<Region>& 
   const std::int64_t extent = region.extents[axis];
   std::vector<std::int64_t> edges;
   for (const Access& access : region.accesses) {
-    for (const std::int64_t edge : {access.start[axis], access.start[axis] + access.extents[axis]}) {
+    for (const std::int64_t edge :
+         {access.start[axis], access.start[axis] + access.extents[axis]}) {
       if (edge > 0 && edge < extent) edges.push_back(edge);
     }
   }
@@ -128,9 +150,9 @@ Region narrowed(const Region& region, std::size_t axis, Interval range) {
   return part;
 }
 
-std::vector<Region> regions_of(const plan::Formula& formula, const Stages& stages,
+std::vector<Region> regions_of(const plan::Formula& formula, const Sections& sections,
                                std::int64_t whole_cells) {
-  Region whole = whole_region(formula, stages);
+  Region whole = whole_region(formula, sections);
   std::size_t end = whole.extents.size();
   for (std::int64_t cells = 1; end > 0 && whole.extents[end - 1] <= whole_cells / cells; --end) {
     cells *= whole.extents[end - 1];

@@ -24,7 +24,7 @@ struct Access {
 };
 
 struct Region {
-  /// None is 1. The results' strides fall from the first axis to the last.
+  /// None is 1. Most arrays' strides fall from the first axis to the last.
   Dims extents;
   /// Those of one array follow each other.
   std::vector<Access> accesses;
@@ -34,7 +34,7 @@ struct Region {
 
 /// The last axes are not cut if they have no more than `whole_cells` together, since regions that
 /// narrow would each use a little of every cache line. Several accesses then share an array.
-std::vector<Region> regions_of(const plan::Formula& formula, const Stages& stages,
+std::vector<Region> regions_of(const plan::Formula& formula, const Sections& sections,
                                std::int64_t whole_cells);
 
 /// Keeps a range of one axis, and the accesses that meet it.

@@ -18,7 +18,8 @@ std::uint8_t take_faults() {
   if (raised == 0) return 0;
   std::feclearexcept(kWatched);
   return ((raised & FE_DIVBYZERO) != 0 ? kDivideByZero : 0) |
-         ((raised & FE_OVERFLOW) != 0 ? kOverflow : 0) | ((raised & FE_INVALID) != 0 ? kInvalid : 0);
+         ((raised & FE_OVERFLOW) != 0 ? kOverflow : 0) |
+         ((raised & FE_INVALID) != 0 ? kInvalid : 0);
 }
 
 namespace {
@@ -32,12 +33,12 @@ class BlockRunner {
   BlockRunner(const FormulaSchedule& schedule, const Addresses& addresses, char* scratch,
               bool in_place, FaultLog* faults)
       : schedule_(schedule),
-        stages_(schedule.stages),
+        sections_(schedule.sections),
         moves_(schedule.moves, addresses, scratch),
         scratch_(scratch),
         holds_results_back_(in_place),
         faults_(schedule.watched != 0 ? faults : nullptr) {
-    char** place = places_ + findings_place(stages_);
+    char** place = places_ + findings_place(sections_);
     *place++ = findings_;
     for (std::int64_t i = 0; i < schedule.strips; ++i) {
       *place++ = scratch + schedule.strips_offset + i * kMaxStripBytes;
@@ -54,7 +55,7 @@ class BlockRunner {
     for (std::int64_t left = blocks.size(); left > 0; --left, position.advance()) {
       moves_.run(group.loads, position);
       place_arrays(group, position);
-      if (is_worth_checking(run_stages(group, code, position))) check(group, position);
+      if (is_worth_checking(run_sections(group, code, position))) check(group, position);
       moves_.run(group.stores, position);
       if (holds_results_back_) write_held_results(group, position);
     }
@@ -75,7 +76,7 @@ class BlockRunner {
     for (std::size_t i = 0; i < group.arrays.size(); ++i) {
       const ArrayPlace& array = group.arrays[i];
       if (array.staging && holds_results_back_) {
-        const std::int64_t row_bytes = group.row_cells * stages_.arrays[i].dtype.size();
+        const std::int64_t row_bytes = group.row_cells * sections_.arrays[i].dtype.size();
         arrays_[i] = {scratch_ + *array.staging, group.rows * row_bytes, row_bytes};
       } else {
         char* const first = array.staging ? moves_.target(array.place, position)
@@ -94,42 +95,43 @@ class BlockRunner {
                        {group.rows, array.row_step, held.row_step},
                        {held.row_step, 1, 1}};
       kernels().rows(RowsVariant::kCopy, kAnyRowBytes)(moves_.target(array.place, position),
-                                                        held.first, box, nullptr);
+                                                       held.first, box, nullptr);
     }
   }
 
-  /// Returns the faults of all stages, if any are watched. Those of a stage that is no sweep are
-  /// also among the findings afterwards.
-  std::uint8_t run_stages(const FormulaGroup& group, const MachineCode& code,
-                          const Position& position) {
+  /// Returns the faults of all sections, if any are watched. Those of a section that is no sweep
+  /// are also among the findings afterwards.
+  std::uint8_t run_sections(const FormulaGroup& group, const MachineCode& code,
+                            const Position& position) {
     std::uint8_t all = 0;
-    for (std::size_t i = 0; i < stages_.list.size(); ++i) {
-      const Stage& stage = stages_.list[i];
-      switch (stage.kind) {
-        case Stage::kSweep: sweep(group, code, i); break;
-        case Stage::kConversion: moves_.run(group.conversions[i], position); break;
-        case Stage::kCall: call(stage.lines[0], group.cells()); break;
+    for (std::size_t i = 0; i < sections_.list.size(); ++i) {
+      const Section& section = sections_.list[i];
+      switch (section.kind) {
+        case Section::kSweep: sweep(group, code, i); break;
+        case Section::kConversion: moves_.run(group.conversions[i], position); break;
+        case Section::kCall: call(section.lines[0], group.cells()); break;
       }
       if (faults_ == nullptr) continue;
       const std::uint8_t own = take_faults();
-      if (stage.kind != Stage::kSweep) findings_[stage.lines[0]] = static_cast<char>(own);
+      if (section.kind != Section::kSweep) findings_[section.lines[0]] = static_cast<char>(own);
       all |= own;
     }
     return all;
   }
 
   void sweep(const FormulaGroup& group, const MachineCode& code, std::size_t index) {
-    const Stage& stage = stages_.list[index];
-    const std::int64_t strip = strip_cells(stage, group.row_cells);
-    MachineRow run = {code.steps(index, strip > 1), places_, group.row_cells, strip, strip};
-    const bool aligns = group.aligned && strip > 1 &&
-                        stages_.arrays[*group.aligned].dtype.size() == stage.cell_bytes &&
-                        std::binary_search(stage.arrays.begin(), stage.arrays.end(), *group.aligned);
-    const int cell_shift = std::countr_zero(static_cast<std::uint64_t>(stage.cell_bytes));
+    const Section& section = sections_.list[index];
+    const std::int64_t strip = strip_cells(section, group.row_cells);
+    MachineRow run = code.row(index, places_, group.row_cells, strip);
+    const bool aligns =
+        group.aligned && strip > 1 &&
+        sections_.arrays[*group.aligned].dtype.size() == section.cell_bytes &&
+        std::binary_search(section.arrays.begin(), section.arrays.end(), *group.aligned);
+    const int cell_shift = std::countr_zero(static_cast<std::uint64_t>(section.cell_bytes));
     const auto run_machine = kernels().run_machine;
     for (std::int64_t plane = 0; plane < group.planes; ++plane) {
       for (std::int64_t row = 0; row < group.rows; ++row) {
-        for (const std::uint16_t i : stage.arrays) {
+        for (const std::uint16_t i : section.arrays) {
           places_[i] = arrays_[i].first + plane * arrays_[i].plane_step + row * arrays_[i].row_step;
         }
         if (aligns) {
@@ -148,9 +150,10 @@ class BlockRunner {
     std::intptr_t steps[kMaxArguments + 1];
     for (std::size_t i = 0; i <= instruction.argument_count; ++i) {
       const std::uint16_t array =
-          stages_.array_of[i < instruction.argument_count ? instruction.argument_lines[i] : line];
+          sections_.array_of[i < instruction.argument_count ? instruction.argument_lines[i] : line];
       data[i] = arrays_[array].first;
-      steps[i] = (function.scalar_arguments >> i & 1) != 0 ? 0 : stages_.arrays[array].dtype.size();
+      steps[i] =
+          (function.scalar_arguments >> i & 1) != 0 ? 0 : sections_.arrays[array].dtype.size();
     }
     function.loop(data, &cells, steps, function.data);
   }
@@ -166,7 +169,7 @@ class BlockRunner {
     std::memset(findings_, 0, instructions.size());
     // The moves that assembled the operands may have had faults, which are nobody's.
     take_faults();
-    run_stages(group, *group.checking, position);
+    run_sections(group, *group.checking, position);
     for (std::size_t line = 0; line < instructions.size(); ++line) {
       const Computation& computation = instructions[line].computation;
       const std::uint8_t found = findings_[line] & computation.watched;
@@ -175,7 +178,7 @@ class BlockRunner {
   }
 
   const FormulaSchedule& schedule_;
-  const Stages& stages_;
+  const Sections& sections_;
   const MoveRunner moves_;
   char* scratch_;
   /// In place, the operands of a block must stay as they are until the block is done.
@@ -187,11 +190,14 @@ class BlockRunner {
   char findings_[kMaxInstructions];
 };
 
-void run_formula(const FormulaSchedule& schedule, BlockRunner&& runner, Interval costs, bool streams) {
+void run_formula(const FormulaSchedule& schedule, BlockRunner&& runner, Interval costs,
+                 bool streams) {
   const auto ends_before = [&](const FormulaGroup& group) { return group.end_cost() <= costs.lo; };
   auto group = std::partition_point(schedule.groups.begin(), schedule.groups.end(), ends_before);
   for (; group != schedule.groups.end() && group->first_cost < costs.hi; ++group) {
-    runner.run(*group, blocks_in(costs.shifted(-group->first_cost), group->block_cost, group->blocks), streams);
+    runner.run(*group,
+               blocks_in(costs.shifted(-group->first_cost), group->block_cost, group->blocks),
+               streams);
   }
 }
 
@@ -227,10 +233,12 @@ PassFormulas::PassFormulas(const plan::Program& program, const plan::Pass& pass)
 void PassFormulas::run(const Addresses& addresses, bool in_place, FaultLog* faults) const {
   if (schedules_.empty()) return;
   if (in_place) return run(addresses, true, false, faults);
-  run_fastest(trials_.get(), [&](int way) { run(addresses, false, first_way_streams_ == (way == 0), faults); });
+  run_fastest(trials_.get(),
+              [&](int way) { run(addresses, false, first_way_streams_ == (way == 0), faults); });
 }
 
-void PassFormulas::run(const Addresses& addresses, bool in_place, bool streams, FaultLog* faults) const {
+void PassFormulas::run(const Addresses& addresses, bool in_place, bool streams,
+                       FaultLog* faults) const {
   const auto run_task = [&](Interval costs) {
     const runtime::Scratch scratch;
     auto i = std::upper_bound(end_costs_.begin(), end_costs_.end(), costs.lo) - end_costs_.begin();

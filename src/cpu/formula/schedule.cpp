@@ -11,17 +11,16 @@
 #include "cpu/select/moves.h"
 #include "cpu/tuning.h"
 #include "runtime/scratch.h"
-#include "runtime/machine.h"
 
 namespace restride::cpu {
 namespace {
 
 using Accesses = std::span<const Access>;
 
-/// The accesses of each array. An array between two stages has none, nor has a result in a region
+/// The accesses of each array. An array between two sections has none, nor has a result in a region
 /// where nobody wants it.
-std::vector<Accesses> accesses_by_array(const Region& region, const Stages& stages) {
-  std::vector<Accesses> lists(stages.arrays.size());
+std::vector<Accesses> accesses_by_array(const Region& region, const Sections& sections) {
+  std::vector<Accesses> lists(sections.arrays.size());
   for (const Access& access : region.accesses) {
     Accesses& list = lists[access.array];
     list = {list.empty() ? &access : list.data(), list.size() + 1};
@@ -29,12 +28,12 @@ std::vector<Accesses> accesses_by_array(const Region& region, const Stages& stag
   return lists;
 }
 
-bool can_be_splat(const Stages::Array& array) {
+bool can_be_splat(const Sections::Array& array) {
   return !array.needs_scratch && array.dtype != DType::kBool && !is_half(array.dtype.kind());
 }
 
 /// The widest cell that any array or any move has.
-std::int64_t widest_cell_bytes(const plan::Formula& formula, const Stages& stages) {
+std::int64_t widest_cell_bytes(const plan::Formula& formula, const Sections& sections) {
   std::int64_t widest = 1;
   const auto note = [&](const std::vector<plan::Patch>& patches) {
     for (const plan::Patch& patch : patches) {
@@ -44,24 +43,24 @@ std::int64_t widest_cell_bytes(const plan::Formula& formula, const Stages& stage
   };
   for (const std::vector<plan::Patch>& operand : formula.operands) note(operand);
   for (const plan::Formula::Result& result : formula.results) note(result.patches);
-  for (const Stages::Array& array : stages.arrays) widest = std::max(widest, array.dtype.size());
+  for (const Sections::Array& array : sections.arrays)
+    widest = std::max(widest, array.dtype.size());
   return widest;
 }
 
 /// The cells of a block whose arrays in scratch memory stay in the L1 cache, as far as can be told
 /// before its rows are chosen.
-std::int64_t cells_that_fit(const Region& region, const Stages& stages) {
-  const std::vector<Accesses> lists = accesses_by_array(region, stages);
+std::int64_t cells_that_fit(const Region& region, const Sections& sections) {
+  const std::vector<Accesses> lists = accesses_by_array(region, sections);
   std::int64_t bytes = 1;
   for (std::size_t array = 0; array < lists.size() && !region.extents.empty(); ++array) {
     const Accesses own = lists[array];
-    const std::int64_t cell_bytes = stages.arrays[array].dtype.size();
-    const bool may_stay = own.size() == 1 && !stages.arrays[array].needs_scratch &&
+    const std::int64_t cell_bytes = sections.arrays[array].dtype.size();
+    const bool may_stay = own.size() == 1 && !sections.arrays[array].needs_scratch &&
                           own[0].patch->cell_ops.empty() &&
                           (own[0].strides.back() == 0 || own[0].strides.back() == cell_bytes);
     if (!may_stay) bytes += cell_bytes;
   }
-  static const std::int64_t kFormulaScratchBytes = runtime::integer_setting("SB", 0, 24 << 10);
   return kFormulaScratchBytes / bytes;
 }
 
@@ -77,7 +76,8 @@ Dims block_extents(const Region& region, std::int64_t most_cells) {
   for (const Access& access : region.accesses) {
     for (std::size_t axis = 0; axis + 1 < rank; ++axis) {
       const std::int64_t stride = std::abs(access.strides[axis]);
-      if (stride == 0 || stride >= kCacheLineBytes || stride >= std::abs(access.strides.back())) continue;
+      if (stride == 0 || stride >= kCacheLineBytes || stride >= std::abs(access.strides.back()))
+        continue;
       const std::int64_t wanted =
           std::min({region.extents[axis], 2 * kCacheLineBytes / stride, kMaxFormulaTileRows});
       if (wanted > block[axis] && cell_count(block) / block[axis] * wanted * 8 <= most_cells) {
@@ -106,11 +106,11 @@ class GroupBuilder {
   GroupBuilder(FormulaSchedule& schedule, const plan::Program& program, const Region& region,
                const Dims& block)
       : schedule_(schedule),
-        stages_(schedule.stages),
+        sections_(schedule.sections),
         program_(program),
         region_(region),
         block_(block),
-        accesses_(accesses_by_array(region, schedule.stages)) {
+        accesses_(accesses_by_array(region, schedule.sections)) {
     for (std::size_t axis = 0; axis < block.size(); ++axis) {
       if (block[axis] > 1) block_axes_.push_back(static_cast<std::int64_t>(axis));
       if (block[axis] < region.extents[axis]) loop_axes_.push_back(static_cast<std::int64_t>(axis));
@@ -128,8 +128,10 @@ class GroupBuilder {
     place_arrays();
     choose_codes();
     group_.setup = add_transfers([&](Accesses own) { return !own[0].is_written && is_fixed(own); });
-    group_.loads = add_transfers([&](Accesses own) { return !own[0].is_written && !is_fixed(own); });
-    for (const Stage& stage : stages_.list) group_.conversions.push_back(add_conversion(stage));
+    group_.loads =
+        add_transfers([&](Accesses own) { return !own[0].is_written && !is_fixed(own); });
+    for (const Section& section : sections_.list)
+      group_.conversions.push_back(add_conversion(section));
     group_.stores = add_transfers([](Accesses own) { return own[0].is_written; });
     group_.first_cost = schedule_.groups.empty() ? 0 : schedule_.cost();
     group_.block_cost = block_cost();
@@ -144,8 +146,8 @@ class GroupBuilder {
     const Accesses own = accesses_[array];
     if (own.size() != 1 || own[0].extents != region_.extents) return Form::kScattered;
     bool is_dense = true;
-    bool is_splat = !own[0].is_written && can_be_splat(stages_.arrays[array]);
-    std::int64_t bytes = stages_.arrays[array].dtype.size();
+    bool is_splat = !own[0].is_written && can_be_splat(sections_.arrays[array]);
+    std::int64_t bytes = sections_.arrays[array].dtype.size();
     for (std::size_t i = block_axes_.size(); i-- > outer;) {
       is_dense &= own[0].strides[block_axes_[i]] == bytes;
       is_splat &= own[0].strides[block_axes_[i]] == 0;
@@ -155,7 +157,7 @@ class GroupBuilder {
   }
 
   bool is_used_in_place(std::size_t array, std::size_t outer) const {
-    return form_of(array, outer) != Form::kScattered && !stages_.arrays[array].needs_scratch &&
+    return form_of(array, outer) != Form::kScattered && !sections_.arrays[array].needs_scratch &&
            accesses_[array][0].patch->cell_ops.empty();
   }
 
@@ -169,24 +171,24 @@ class GroupBuilder {
 
   /// In cycles, roughly. Short rows let more arrays stay where they are, but waste part of a strip.
   std::int64_t estimate(std::size_t outer) const {
-    constexpr std::int64_t kPerStep = 6;
+    constexpr std::int64_t kPerCommand = 6;
     constexpr std::int64_t kPerMove = 60;
     constexpr std::int64_t kCopiedBytesPerCycle = 16;
     const std::int64_t cells = cell_count(block_);
     std::int64_t rows = 1;
     for (std::size_t i = 0; i < outer; ++i) rows *= block_[block_axes_[i]];
     std::int64_t cycles = 0;
-    for (const Stage& stage : stages_.list) {
-      if (stage.kind != Stage::kSweep) continue;
-      const std::int64_t strips = ceil_div(cells / rows, strip_cells(stage, cells / rows));
-      const std::int64_t steps = std::ssize(stage.lines) + 3;
-      cycles += rows * (strips * steps * kPerStep + 10 + 2 * std::ssize(stage.arrays));
+    for (const Section& section : sections_.list) {
+      if (section.kind != Section::kSweep) continue;
+      const std::int64_t strips = ceil_div(cells / rows, strip_cells(section, cells / rows));
+      const std::int64_t commands = std::ssize(section.lines) + 3;
+      cycles += rows * (strips * commands * kPerCommand + 10 + 2 * std::ssize(section.arrays));
     }
     for (std::size_t array = 0; array < accesses_.size(); ++array) {
       if (accesses_[array].empty() || is_used_in_place(array, outer)) continue;
       const std::int64_t copied = form_of(array, outer) == Form::kSplat ? rows : cells;
       const std::int64_t once =
-          kPerMove + copied * stages_.arrays[array].dtype.size() / kCopiedBytesPerCycle;
+          kPerMove + copied * sections_.arrays[array].dtype.size() / kCopiedBytesPerCycle;
       cycles += is_fixed(accesses_[array]) ? once / group_.blocks : once;
     }
     return cycles;
@@ -221,10 +223,11 @@ class GroupBuilder {
     Dims extents = block_;
     if (is_splat_[array]) {
       for (std::size_t i = 0; i < block_axes_.size(); ++i) {
-        if (i >= outer_ || accesses_[array][0].strides[block_axes_[i]] == 0) extents[block_axes_[i]] = 1;
+        if (i >= outer_ || accesses_[array][0].strides[block_axes_[i]] == 0)
+          extents[block_axes_[i]] = 1;
       }
     }
-    Dims strides = dense_strides(extents, stages_.arrays[array].dtype.size());
+    Dims strides = dense_strides(extents, sections_.arrays[array].dtype.size());
     for (std::size_t axis = 0; axis < strides.size(); ++axis) {
       if (extents[axis] == 1) strides[axis] = 0;
     }
@@ -242,7 +245,7 @@ class GroupBuilder {
   void place_arrays() {
     for (std::size_t array = 0; array < accesses_.size(); ++array) {
       is_splat_.push_back(form_of(array, outer_) == Form::kSplat);
-      const std::int64_t cell_bytes = stages_.arrays[array].dtype.size();
+      const std::int64_t cell_bytes = sections_.arrays[array].dtype.size();
       ArrayPlace& where = group_.arrays.emplace_back();
       Dims strides;
       if (is_used_in_place(array, outer_)) {
@@ -260,7 +263,6 @@ class GroupBuilder {
       if (outer_ > 0) where.row_step = strides[block_axes_[outer_ - 1]];
     }
     schedule_.moves.scratch_bytes = std::max(schedule_.moves.scratch_bytes, scratch_bytes_);
-
   }
 
   /// Whether an earlier array that is fetched ahead has nearly the same cache lines.
@@ -277,23 +279,23 @@ class GroupBuilder {
   }
 
   bool can_stream(std::size_t array) const {
-    const DType dtype = stages_.arrays[array].dtype;
-    const auto uses_it = [&](const Stage& stage) {
-      return std::binary_search(stage.arrays.begin(), stage.arrays.end(), array);
+    const DType dtype = sections_.arrays[array].dtype;
+    const auto uses_it = [&](const Section& section) {
+      return std::binary_search(section.arrays.begin(), section.arrays.end(), array);
     };
     return group_.aligned && dtype != DType::kBool && !is_half(dtype.kind()) &&
-           std::count_if(stages_.list.begin(), stages_.list.end(), uses_it) == 1;
+           std::count_if(sections_.list.begin(), sections_.list.end(), uses_it) == 1;
   }
 
   void choose_codes() {
     for (std::size_t array = 0; array < accesses_.size() && !group_.aligned; ++array) {
       if (group_.arrays[array].staging &&
-          group_.row_cells * stages_.arrays[array].dtype.size() >= kMinAlignedFormulaRowBytes) {
+          group_.row_cells * sections_.arrays[array].dtype.size() >= kMinAlignedFormulaRowBytes) {
         group_.aligned = array;
       }
     }
     group_.cached = group_.streamed = code_for(false, false);
-    if (schedule_.may_stream) group_.streamed = code_for(true, false);
+    if (schedule_.is_large) group_.streamed = code_for(true, false);
     if (schedule_.watched != 0) group_.checking = code_for(false, true);
   }
 
@@ -306,13 +308,14 @@ class GroupBuilder {
       } else if (where.staging && streams && can_stream(array)) {
         reaches.push_back(Reach::kStreamed);
       } else {
-        const bool is_far = !checks && schedule_.fetches_ahead && !where.place.base.is_scratch &&
+        const bool is_far = !checks && schedule_.is_large && !where.place.base.is_scratch &&
                             !is_fixed(accesses_[array]) && !follows_another(array, reaches);
         reaches.push_back(is_far ? Reach::kFetched : Reach::kRow);
       }
     }
     const MachineCode& code =
-        schedule_.codes.try_emplace({reaches, checks}, *schedule_.formula, stages_, reaches, checks)
+        schedule_.codes
+            .try_emplace({reaches, checks}, *schedule_.formula, sections_, reaches, checks)
             .first->second;
     schedule_.strips = std::max(schedule_.strips, code.strips());
     return &code;
@@ -321,7 +324,7 @@ class GroupBuilder {
   /// The copy between an access and the array in scratch memory.
   Part part_of(const Access& access) {
     const plan::Patch& patch = *access.patch;
-    const DType dtype = stages_.arrays[access.array].dtype;
+    const DType dtype = sections_.arrays[access.array].dtype;
     const Dims strides = scratch_strides(access.array);
     plan::Piece piece = {{group_.arrays[access.array].place.offset, access.offset, {}},
                          patch.buffer,
@@ -338,7 +341,8 @@ class GroupBuilder {
       for (map::Loop& loop : piece.loops) std::swap(loop.dst_step, loop.src_step);
     }
     map::tidy(piece);
-    Part part = make_part(schedule_.moves, piece, kScratch, access.is_written ? patch.dtype : dtype, 0);
+    Part part =
+        make_part(schedule_.moves, piece, kScratch, access.is_written ? patch.dtype : dtype, 0);
     part.from = base_of(access);
     if (access.is_written) std::swap(part.from, part.to);
     return part;
@@ -348,10 +352,15 @@ class GroupBuilder {
     const auto order = [](const Part& part) {
       return std::tuple(part.to.buffer.space, part.to.buffer.index, part.to.steps, part.dst);
     };
-    std::sort(parts.begin(), parts.end(), [&](const Part& a, const Part& b) { return order(a) < order(b); });
-    const BlockOptions options = {.constants = program_.constants,
-                                  .first_free_scratch = scratch_bytes_,
-                                  .repetitions = group_.blocks};
+    std::sort(parts.begin(), parts.end(),
+              [&](const Part& a, const Part& b) { return order(a) < order(b); });
+    const Base& from = parts[0].from;
+    const bool fetches = schedule_.is_large && !from.is_scratch && !loop_axes_.empty();
+    const BlockOptions options = {
+        .constants = program_.constants,
+        .next_src = fetches ? schedule_.moves.numbers[from.steps + loop_axes_.size() - 1] : 0,
+        .first_free_scratch = scratch_bytes_,
+        .repetitions = group_.blocks};
     return add_moves(schedule_.moves, parts, options);
   }
 
@@ -383,13 +392,13 @@ class GroupBuilder {
     parts.clear();
   }
 
-  Entries add_conversion(const Stage& stage) {
-    if (stage.kind != Stage::kConversion) return {};
-    const Instruction& instruction = schedule_.formula->instructions[stage.lines[0]];
-    const std::size_t from = stages_.array_of[instruction.argument_lines[0]];
-    const std::size_t to = stages_.array_of[stage.lines[0]];
-    const DType from_dtype = stages_.arrays[from].dtype;
-    const DType to_dtype = stages_.arrays[to].dtype;
+  Entries add_conversion(const Section& section) {
+    if (section.kind != Section::kConversion) return {};
+    const Instruction& instruction = schedule_.formula->instructions[section.lines[0]];
+    const std::size_t from = sections_.array_of[instruction.argument_lines[0]];
+    const std::size_t to = sections_.array_of[section.lines[0]];
+    const DType from_dtype = sections_.arrays[from].dtype;
+    const DType to_dtype = sections_.arrays[to].dtype;
     plan::Piece piece = {{group_.arrays[to].place.offset,
                           group_.arrays[from].place.offset,
                           {{group_.cells(), to_dtype.size(), from_dtype.size()}}},
@@ -409,24 +418,26 @@ class GroupBuilder {
 
   std::int64_t block_cost() const {
     std::int64_t per_cell = 0;
-    for (const Stage& stage : stages_.list) {
-      for (const std::uint16_t line : stage.lines) {
+    for (const Section& section : sections_.list) {
+      for (const std::uint16_t line : section.lines) {
         const Instruction& instruction = schedule_.formula->instructions[line];
         per_cell += cost_of(instruction.computation.op) *
-                    std::max(stage.cell_bytes, DType(instruction.result).size());
+                    std::max(section.cell_bytes, DType(instruction.result).size());
       }
     }
     std::int64_t cost = 4 * kCallCost;
     for (std::size_t array = 0; array < accesses_.size(); ++array) {
       if (accesses_[array].empty() || is_splat_[array]) continue;
-      const std::int64_t stride = block_axes_.empty() ? 0 : accesses_[array][0].strides[block_axes_.back()];
-      per_cell += std::clamp(std::abs(stride), stages_.arrays[array].dtype.size(), kCacheLineBytes);
+      const std::int64_t stride =
+          block_axes_.empty() ? 0 : accesses_[array][0].strides[block_axes_.back()];
+      per_cell +=
+          std::clamp(std::abs(stride), sections_.arrays[array].dtype.size(), kCacheLineBytes);
     }
     return cost + group_.cells() * per_cell / 2;
   }
 
   FormulaSchedule& schedule_;
-  const Stages& stages_;
+  const Sections& sections_;
   const plan::Program& program_;
   const Region& region_;
   const Dims& block_;
@@ -455,26 +466,28 @@ void add_groups(FormulaSchedule& schedule, const plan::Program& program, const R
 
 }  // namespace
 
-std::int64_t strip_cells(const Stage& sweep, std::int64_t row_cells) {
-  const std::int64_t cells = std::int64_t{kVectorsPerStrip} * kernels().vector_bytes / sweep.cell_bytes;
+std::int64_t strip_cells(const Section& sweep, std::int64_t row_cells) {
+  const std::int64_t cells =
+      std::int64_t{kVectorsPerStrip} * kernels().vector_bytes / sweep.cell_bytes;
   return row_cells >= cells ? cells : 1;
 }
 
 FormulaSchedule::FormulaSchedule(const plan::Program& program, const plan::Formula& formula,
                                  const StoreOptions& stores)
-    : formula(&formula), stages(formula),
-      may_stream(stores.ways.size() > 1 || stores.ways[0] != Stores::kCached),
-      fetches_ahead(stores.bytes >= kMinFetchedFormulaBytes) {
+    : formula(&formula),
+      sections(formula),
+      is_large(stores.ways.size() > 1 || stores.ways[0] != Stores::kCached) {
   for (const Instruction& instruction : formula.instructions) {
     watched |= instruction.computation.watched;
   }
   moves.families.resize(1);
   // What the arrays and their moves need of the scratch memory is known only once they are placed.
   // A formula with very many tries again with smaller blocks.
-  for (std::int64_t most = runtime::integer_setting("AB", 0, kFormulaArrayBytes) / widest_cell_bytes(formula, stages);; most /= 2) {
-    const std::int64_t least = std::min(most, runtime::integer_setting("UC", 0, kUncutFormulaCells));
-    for (const Region& region : regions_of(formula, stages, least)) {
-      const std::int64_t cells = std::clamp(cells_that_fit(region, stages), least, most);
+  for (std::int64_t most = kFormulaArrayBytes / widest_cell_bytes(formula, sections);; most /= 2) {
+    const std::int64_t least = std::min(most, kMinFormulaBlockCells);
+    for (const Region& region :
+         regions_of(formula, sections, std::min(least, kUncutFormulaCells))) {
+      const std::int64_t cells = std::clamp(cells_that_fit(region, sections), least, most);
       add_groups(*this, program, region, block_extents(region, cells), 0);
     }
     strips_offset = round_up(moves.scratch_bytes, kCacheLineBytes);

@@ -54,7 +54,7 @@ struct FormulaGroup {
   /// Assemble the operands that are the same in every block. A task runs them once.
   Entries setup = {};
   Entries loads = {};
-  /// For each stage, though only conversions have any.
+  /// For each section, though only conversions have any.
   std::vector<Entries> conversions = {};
   Entries stores = {};
 };
@@ -62,16 +62,17 @@ struct FormulaGroup {
 inline constexpr std::int64_t kMaxStripBytes = std::int64_t{kVectorsPerStrip} * kMaxVectorBytes;
 
 struct FormulaSchedule {
-  FormulaSchedule(const plan::Program& program, const plan::Formula& formula, const StoreOptions& stores);
+  FormulaSchedule(const plan::Program& program, const plan::Formula& formula,
+                  const StoreOptions& stores);
 
   std::int64_t cost() const { return groups.back().end_cost(); }
 
   const plan::Formula* formula;
-  Stages stages;
+  Sections sections;
   /// The Fault bits that any instruction watches.
   std::uint8_t watched = 0;
-  bool may_stream;
-  bool fetches_ahead;
+  /// The pass may not fit in the caches, so it fetches its operands ahead, and may stream.
+  bool is_large;
   /// By the arrays' reaches, and by whether the code checks.
   std::map<std::pair<std::vector<Reach>, bool>, MachineCode> codes;
   std::vector<FormulaGroup> groups;
@@ -83,6 +84,6 @@ struct FormulaSchedule {
 };
 
 /// The cells that a sweep takes at a time, in rows of so many.
-std::int64_t strip_cells(const Stage& sweep, std::int64_t row_cells);
+std::int64_t strip_cells(const Section& sweep, std::int64_t row_cells);
 
 }  // namespace restride::cpu

@@ -354,7 +354,7 @@ struct KernelTable {
   /// Takes SumParameters, and a box with any steps. Null if there is none.
   Kernel (*sum)(CellType from, CellType total, SumMode mode);
 
-  /// The kernel for a step of the machine in machine.h: on a strip, or else on a single cell.
+  /// The kernel for a command of the machine in machine.h: on a strip, or else on a single cell.
   MachineKernel (*machine_kernel)(const MachineForm& form, bool is_wide);
   void (*run_machine)(const MachineRow& row);
 

@@ -1,11 +1,11 @@
-// How the machine gets from one step to the next.
+// How the machine gets from one command to the next.
 //
-// Each step has a kernel, which ends by jumping to the next one's. But a jump whose target varies
-// takes as long as two additions of a strip, even when it is predicted, while a few branches on a
-// number take next to nothing. So the most usual steps of each type share a kernel, which loops for
-// as long as the next step is one of its own.
+// Each command has a kernel, which ends by jumping to the next one's. But a jump whose target
+// varies takes as long as two additions of a strip, even when it is predicted, while a few branches
+// on a number take next to nothing. So the most usual commands of each type share a kernel, which
+// loops for as long as the next command is one of its own.
 
-#include "cpu/kernels/steps.h"
+#include "cpu/kernels/commands.h"
 
 namespace restride::cpu::RESTRIDE_ISA {
 namespace {
@@ -16,15 +16,15 @@ template <int>
 using Register = Vector;
 
 template <MachineOp kOp, class T, bool kAIsSplat = false, bool kBIsSplat = false>
-struct Step {
-  template <class Steps>
-  [[gnu::always_inline]] static void apply(const typename Steps::Context& context,
-                                           typename Steps::Strip& x) {
-    Steps::template apply<kOp, T, kAIsSplat, kBIsSplat>(context, x);
+struct Command {
+  template <class Commands>
+  [[gnu::always_inline]] static void apply(const typename Commands::Context& context,
+                                           typename Commands::Strip& x) {
+    Commands::template apply<kOp, T, kAIsSplat, kBIsSplat>(context, x);
   }
 };
 
-/// Some steps that share a kernel, and know each other by their place in this list.
+/// Some commands that share a kernel, and know each other by their place in this list.
 template <class... Members>
 struct Family {
   static constexpr int kSize = sizeof...(Members);
@@ -38,39 +38,43 @@ struct Family {
   }
 
   /// Halves the range until one member is left. A switch would become a jump through a table.
-  template <class Steps, int kFirst = 0, int kEnd = kSize>
-  [[gnu::always_inline]] static void apply(const typename Steps::Context& context,
-                                           typename Steps::Strip& x) {
+  template <class Commands, int kFirst = 0, int kEnd = kSize>
+  [[gnu::always_inline]] static void apply(const typename Commands::Context& context,
+                                           typename Commands::Strip& x) {
     // The first members are the most usual, and get the fewest branches.
-    constexpr int kMiddle = kFirst + (kEnd - kFirst + (kFirst == 0 ? 1 : 0)) / (kFirst == 0 ? 3 : 2);
+    constexpr int kMiddle =
+        kFirst + (kEnd - kFirst + (kFirst == 0 ? 1 : 0)) / (kFirst == 0 ? 3 : 2);
     if constexpr (kEnd - kFirst == 1) {
-      ((number_of<Members>() == kFirst ? Members::template apply<Steps>(context, x) : void()), ...);
-    } else if (context.step->kernel.member < kMiddle) {
-      apply<Steps, kFirst, kMiddle>(context, x);
+      ((number_of<Members>() == kFirst ? Members::template apply<Commands>(context, x) : void()),
+       ...);
+    } else if (context.command->kernel.member < kMiddle) {
+      apply<Commands, kFirst, kMiddle>(context, x);
     } else {
-      apply<Steps, kMiddle, kEnd>(context, x);
+      apply<Commands, kMiddle, kEnd>(context, x);
     }
   }
 };
 
 template <class T, class... More>
 using FloatFamily =
-    Family<Step<kAdd, T>, Step<kLoad, T>, Step<kStore, T>, Step<kMultiply, T, true>,
-           Step<kMultiply, T>, Step<kPrefetch, T>, Step<kAddProduct, T, false, true>,
-           Step<kSubtract, T>, Step<kSubtractFrom, T>, Step<kSubtractProduct, T, false, true>,
-           Step<kStream, T>, Step<kAdd, T, true>, Step<kSubtract, T, true>, Step<kSquare, T>,
-           Step<kAddProduct, T>, Step<kSubtractProduct, T>, Step<kSubtractFrom, T, true>,
-           Step<kDivide, T, true>, Step<kDivide, T>, Step<kSqrt, T>, More...>;
+    Family<Command<kAdd, T>, Command<kLoad, T>, Command<kStore, T>, Command<kMultiply, T, true>,
+           Command<kMultiply, T>, Command<kPrefetch, T>, Command<kAddProduct, T, false, true>,
+           Command<kSubtract, T>, Command<kSubtractFrom, T>,
+           Command<kSubtractProduct, T, false, true>, Command<kStream, T>, Command<kAdd, T, true>,
+           Command<kSubtract, T, true>, Command<kSquare, T>, Command<kAddProduct, T>,
+           Command<kSubtractProduct, T>, Command<kSubtractFrom, T, true>, Command<kDivide, T, true>,
+           Command<kDivide, T>, Command<kSqrt, T>, More...>;
 
 template <class T>
 using IntegerFamily =
-    Family<Step<kAdd, T>, Step<kLoad, T>, Step<kStore, T>, Step<kPrefetch, T>, Step<kAnd, T>,
-           Step<kOr, T>, Step<kEqual, T, true>, Step<kSubtract, T>, Step<kStream, T>,
-           Step<kAdd, T, true>, Step<kAnd, T, true>, Step<kXor, T>, Step<kStoreBools, T>>;
+    Family<Command<kAdd, T>, Command<kLoad, T>, Command<kStore, T>, Command<kPrefetch, T>,
+           Command<kAnd, T>, Command<kOr, T>, Command<kEqual, T, true>, Command<kSubtract, T>,
+           Command<kStream, T>, Command<kAdd, T, true>, Command<kAnd, T, true>, Command<kXor, T>,
+           Command<kStoreBools, T>>;
 
-using SingleFamily =
-    FloatFamily<float, Step<kLoad, BFloat16>, Step<kRound, BFloat16>, Step<kStore, BFloat16>,
-                Step<kLoad, Float16>, Step<kRound, Float16>, Step<kStore, Float16>>;
+using SingleFamily = FloatFamily<float, Command<kLoad, BFloat16>, Command<kRoundResult, BFloat16>,
+                                 Command<kStore, BFloat16>, Command<kLoad, Float16>,
+                                 Command<kRound, Float16>, Command<kStore, Float16>>;
 
 template <class T>
 using FamilyOf =
@@ -79,33 +83,46 @@ using FamilyOf =
 
 template <int... kVector>
 struct Machine {
-  using Own = Steps<kVector...>;
-  using Context = typename Own::Context;
+  using Own = Commands<kVector...>;
   using Strip = typename Own::Strip;
-  using Function = void (*)(const MachineStep* step, char* const* places, std::int64_t at,
+  /// `at` is the number of the strip's first cell in its row.
+  using Function = void (*)(const MachineCommand* command, const MachineRow& row, std::int64_t at,
                             Register<kVector>... cells);
 
-  [[gnu::always_inline]] static void go(const Context& context, const Strip& x) {
-    const auto function = reinterpret_cast<Function>(context.step->kernel.function);
+  [[gnu::always_inline]] static void go(const MachineCommand* command, const MachineRow& row,
+                                        std::int64_t at, const Strip& x) {
+    const auto function = reinterpret_cast<Function>(command->kernel.function);
     if (function == nullptr) return;
-    return function(context.step, context.places, context.at, x.vectors[kVector]...);
+    return function(command, row, at, x.vectors[kVector]...);
   }
 
-  template <class StepOrFamily, bool kLoops>
-  static void kernel(const MachineStep* step, char* const* places, std::int64_t at,
+  /// Returns false after the last strip.
+  [[gnu::always_inline]] static bool next_strip(const MachineRow& row, std::int64_t& at) {
+    const std::int64_t last = row.cells - row.strip_cells;
+    if (at == last) return false;
+    at = least(at == 0 ? row.second_strip : at + row.strip_cells, last);
+    return true;
+  }
+
+  template <class CommandOrFamily, bool kLoops>
+  static void kernel(const MachineCommand* command, const MachineRow& row, std::int64_t at,
                      Register<kVector>... cells) {
     Strip x = {cells...};
-    const auto own = step->kernel.function;
-    do {
-      StepOrFamily::template apply<Own>({step++, places, at}, x);
-    } while (kLoops && step->kernel.function == own);
-    return go({step, places, at}, x);
+    char* const* const places = row.places;
+    const auto own = command->kernel.function;
+    while (true) {
+      CommandOrFamily::template apply<Own>({command++, places, at}, x);
+      if (kLoops && command->kernel.function == own) continue;
+      if (!kLoops || !row.has_one_kernel || !next_strip(row, at)) break;
+      command = row.commands;
+    }
+    return go(command, row, at, x);
   }
 
   template <MachineOp kOp, class T, bool kAIsSplat = false, bool kBIsSplat = false>
   static MachineKernel kernel_of() {
     // To the machine of single cells, all operands are alike.
-    using Wanted = Step<kOp, T, kAIsSplat && Own::kIsWide, kBIsSplat && Own::kIsWide>;
+    using Wanted = Command<kOp, T, kAIsSplat && Own::kIsWide, kBIsSplat && Own::kIsWide>;
     constexpr int kNumber = FamilyOf<T>::template number_of<Wanted>();
     constexpr bool kIsMember = Own::kIsWide && kNumber < FamilyOf<T>::kSize;
     const Function function = kernel<std::conditional_t<kIsMember, FamilyOf<T>, Wanted>, kIsMember>;
@@ -124,7 +141,8 @@ struct Machine {
     using Cell = std::conditional_t<kIsFloat<T> || kIsOrdered, T, Chunk<sizeof(T)>>;
     if constexpr (kOp == kCheck || kOp == kIntegerToFloat) {
       return kernel_of<kOp, std::int32_t>();
-    } else if constexpr (kOp == kRound || (kIsFloat<T> ? kNeedsIntegers : kNeedsFloats)) {
+    } else if constexpr (kOp == kRound || kOp == kRoundResult ||
+                         (kIsFloat<T> ? kNeedsIntegers : kNeedsFloats)) {
       return {};
     } else if constexpr (kOp != kLoad && kOp < kAdd) {
       return kernel_of<kOp, Cell>();
@@ -139,6 +157,7 @@ struct Machine {
 
   template <MachineOp kOp>
   static MachineKernel kernel_of_op(const MachineForm& form) {
+    if constexpr (kOp == kRoundResult) return kernel_of<kOp, BFloat16>();
     if constexpr (kOp == kLoad || kOp == kStore || kOp == kRound) {
       if (form.type == CellType::kFloat16) return kernel_of<kOp, Float16>();
       if (form.type == CellType::kBFloat16) return kernel_of<kOp, BFloat16>();
@@ -166,12 +185,10 @@ struct Machine {
   }
 
   static void run(const MachineRow& row) {
-    const std::int64_t strip = row.strip_cells;
-    const std::int64_t last = row.cells - strip;
-    for (std::int64_t at = 0, next = row.second_strip; at < last; at = next, next += strip) {
-      go({row.steps, row.places, at}, {});
-    }
-    go({row.steps, row.places, last}, {});
+    std::int64_t at = 0;
+    do {
+      go(row.commands, row, at, {});
+    } while (!row.has_one_kernel && next_strip(row, at));
     end_vectors();
   }
 };
@@ -183,7 +200,8 @@ using NarrowMachine = Machine<0>;
 
 MachineKernel machine_kernel(const MachineForm& form, bool is_wide) {
   constexpr IndexesUpTo<static_cast<int>(kSubtractProduct) + 1>::Type kEachOp;
-  return is_wide ? WideMachine::find_kernel(form, kEachOp) : NarrowMachine::find_kernel(form, kEachOp);
+  return is_wide ? WideMachine::find_kernel(form, kEachOp)
+                 : NarrowMachine::find_kernel(form, kEachOp);
 }
 
 void run_machine(const MachineRow& row) {

@@ -6,14 +6,16 @@
 
 // The machine that does a formula's arithmetic. It needs no code to be made at run time.
 //
-// It has one register, the *accumulator*, which holds a *strip* of cells in eight vectors. A step
-// combines the accumulator with memory and goes on to the next. The vectors are the arguments of a
-// tail call from kernel to kernel, so they never leave the CPU's registers. `(a + b) * 2` is
+// It has one register, the *accumulator*, which holds a *strip* of cells in eight vectors. A
+// command combines the accumulator with memory and goes on to the next. The vectors are the
+// arguments of a tail call from kernel to kernel, so they never leave the CPU's registers. `(a + b)
+// * 2` is
 //
 //   load a;  add b;  multiply by 2;  store the result
 //
-// All steps of one run have cells of one width. In the accumulator a bool is a mask of that width,
-// and a 16-bit float is a float32. Rows that are shorter than a strip are run one cell at a time.
+// All commands of one run have cells of one width. In the accumulator a bool is a mask of that
+// width, and a 16-bit float is a float32. Rows that are shorter than a strip are run one cell at a
+// time.
 
 namespace restride::cpu {
 
@@ -26,6 +28,8 @@ enum class MachineOp : std::uint8_t {
   kLoad,
   kStore,
   kRound,
+  /// A quicker kRound, for the result of an operation on two bfloat16. Its NaNs need no care.
+  kRoundResult,
   /// A store that bypasses the caches, if the strip starts at a cache line.
   kStream,
   /// Fetches the strip of `a` that lies `b.place` bytes further on.
@@ -71,7 +75,7 @@ enum class MachineOp : std::uint8_t {
   kSubtractProduct,
 };
 
-/// Which kernel a step has.
+/// Which kernel a command has.
 struct MachineForm {
   MachineOp op;
   CellType type = CellType::kUInt8;
@@ -88,21 +92,23 @@ struct MachineOperand {
 };
 
 struct MachineKernel {
-  /// Its real type depends on the ISA. A step without one ends the strip.
+  /// Its real type depends on the ISA. A command without one ends the strip.
   void (*function)() = nullptr;
-  /// Which of the steps that share the function it is.
+  /// Which of the commands that share the function it is.
   int member = 0;
 };
 
-struct MachineStep {
+struct MachineCommand {
   MachineKernel kernel;
   MachineOperand a;
   MachineOperand b;
 };
 
-/// One run of some steps.
+/// One run of some commands.
 struct MachineRow {
-  const MachineStep* steps;
+  const MachineCommand* commands;
+  /// Whether all the commands share a function, which then goes from strip to strip by itself.
+  bool has_one_kernel;
   char* const* places;
   std::int64_t cells;
   /// 1 for the kernels of single cells.

@@ -61,10 +61,13 @@ auto quietly_less_equal(Cells a, Cells b) {
 }
 
 inline Floats square_roots(Floats x) {
-  return Floats{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]), __builtin_sqrtf(x[3])};
+  return Floats{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]),
+                __builtin_sqrtf(x[3])};
 }
 
-inline Doubles square_roots(Doubles x) { return Doubles{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])}; }
+inline Doubles square_roots(Doubles x) {
+  return Doubles{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])};
+}
 
 inline Vector floats_of_halves(Halves halves) {
   using Bits = std::int32_t __attribute__((vector_size(kVectorBytes)));

@@ -10,19 +10,19 @@
 namespace restride::cpu::RESTRIDE_ISA {
 
 template <class T>
-using Lanes = typename VectorOf<T, kVectorBytes>::Type;
+using Cells = typename VectorOf<T, kVectorBytes>::Type;
 
 template <class T>
-using Bits = Lanes<Chunk<sizeof(T)>>;
+using Bits = Cells<Chunk<sizeof(T)>>;
 
 template <class T>
 inline constexpr bool kIsFloat = std::is_floating_point_v<T>;
 
 /// The cell at the address, in every lane.
 template <class T>
-[[gnu::always_inline]] inline Lanes<T> splat_of(const void* address) {
+[[gnu::always_inline]] inline Cells<T> splat_of(const void* address) {
   // Subtracting zero changes no value, not even -0.0.
-  return load<T>(address) - Lanes<T>{};
+  return load<T>(address) - Cells<T>{};
 }
 
 template <class T>
@@ -32,7 +32,8 @@ inline constexpr auto kSignBit = Chunk<sizeof(T)>(Chunk<sizeof(T)>{1} << (8 * si
 
 template <int kWidth, int... kByte>
 [[gnu::always_inline]] inline Vector spread_bytes(Vector bytes, Indexes<kByte...>) {
-  return __builtin_shufflevector(bytes, bytes, (kByte / kLaneBytes * kLaneBytes + kByte / kWidth)...);
+  return __builtin_shufflevector(bytes, bytes,
+                                 (kByte / kLaneBytes * kLaneBytes + kByte / kWidth)...);
 }
 
 /// Any byte but 0 is true.
@@ -55,29 +56,39 @@ template <int kWidth, int... kCell>
 
 // 16-bit floats, which fill half a vector.
 
-using Words = Lanes<std::uint32_t>;
+using Words = Cells<std::uint32_t>;
 
 template <int... kCell>
 [[gnu::always_inline]] inline Halves upper_halves(Words words, Indexes<kCell...>) {
-  const auto halves = Lanes<std::uint16_t>(words);
+  const auto halves = Cells<std::uint16_t>(words);
   return __builtin_shufflevector(halves, halves, (2 * kCell + 1)...);
 }
 
-template <int... kHalf>
-[[gnu::always_inline]] inline Words as_upper_halves(Halves halves, Indexes<kHalf...>) {
-  return Words(__builtin_shufflevector(halves, halves, (kHalf / 2)...)) << 16;
+template <int... kByte>
+[[gnu::always_inline]] inline Words as_upper_halves(Halves halves, Indexes<kByte...>) {
+  // With a copy in each lane, no byte has to leave its lane.
+  const Vector copies =
+      kLanes > 1 ? load_broadcast(&halves) : Vector(splat_of<std::uint64_t>(&halves));
+  return Words(__builtin_shufflevector(
+             copies, copies, (kByte / kLaneBytes * kLaneBytes + kByte / 4 * 2 + kByte % 2)...))
+         << 16;
 }
 
 struct BFloat16 {
   [[gnu::always_inline]] static Vector widened(Halves cells) {
-    return Vector(as_upper_halves(cells, IndexesUpTo<kVectorBytes / 2>::Type()));
+    return Vector(as_upper_halves(cells, kEachByte));
   }
   /// The cells have been rounded already.
   [[gnu::always_inline]] static Halves narrowed(Vector cells) {
     return upper_halves(Words(cells), IndexesUpTo<kVectorBytes / 4>::Type());
   }
   [[gnu::always_inline]] static Vector rounded(Vector cells) {
-    return Vector(rounded_to_bfloat<Lanes<std::int32_t>>(Words(cells)) << 16);
+    return Vector(rounded_to_bfloat<Cells<std::int32_t>>(Words(cells)) << 16);
+  }
+  /// The lower half of a NaN is zero here, so rounding cannot carry out of it.
+  [[gnu::always_inline]] static Vector rounded_result(Vector cells) {
+    const auto bits = Words(cells);
+    return Vector((bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000);
   }
 };
 
@@ -90,28 +101,32 @@ struct Float16 {
 // Comparisons.
 
 template <class T>
-[[gnu::always_inline]] inline Vector less(Lanes<T> a, Lanes<T> b) {
-  if constexpr (kIsFloat<T>) return Vector(quietly_less(a, b));
-  else return Vector(a < b);
+[[gnu::always_inline]] inline Vector less(Cells<T> a, Cells<T> b) {
+  if constexpr (kIsFloat<T>)
+    return Vector(quietly_less(a, b));
+  else
+    return Vector(a < b);
 }
 
 template <class T>
-[[gnu::always_inline]] inline Vector less_equal(Lanes<T> a, Lanes<T> b) {
-  if constexpr (kIsFloat<T>) return Vector(quietly_less_equal(a, b));
-  else return Vector(a <= b);
+[[gnu::always_inline]] inline Vector less_equal(Cells<T> a, Cells<T> b) {
+  if constexpr (kIsFloat<T>)
+    return Vector(quietly_less_equal(a, b));
+  else
+    return Vector(a <= b);
 }
 
 [[gnu::always_inline]] inline Vector selected(Vector masks, Vector a, Vector b) {
-  return Lanes<std::int8_t>(masks) < 0 ? a : b;
+  return Cells<std::int8_t>(masks) < 0 ? a : b;
 }
 
 /// `Count` is a vector, or one cell that stands for all.
 template <MachineOp kOp, class T, class Count>
-[[gnu::always_inline]] inline Vector shifted(Lanes<T> x, Count count) {
+[[gnu::always_inline]] inline Vector shifted(Cells<T> x, Count count) {
   constexpr Chunk<sizeof(T)> kLast = 8 * sizeof(T) - 1;
   const auto is_inside = count <= kLast;
   if constexpr (kOp == MachineOp::kShiftRight && std::is_signed_v<T>) {
-    using Signed = std::conditional_t<sizeof(Count) == sizeof(T), T, Lanes<T>>;
+    using Signed = std::conditional_t<sizeof(Count) == sizeof(T), T, Cells<T>>;
     return Vector(x >> Signed(is_inside ? count : kLast));
   } else {
     const auto inside = Count(count & kLast);
@@ -122,7 +137,7 @@ template <MachineOp kOp, class T, class Count>
 
 /// Integers that wrap come as unsigned ones.
 template <MachineOp kOp, class T>
-[[gnu::always_inline]] inline Vector combined(Lanes<T> x, Lanes<T> y) {
+[[gnu::always_inline]] inline Vector combined(Cells<T> x, Cells<T> y) {
   using enum MachineOp;
   if constexpr (kOp == kAdd) return Vector(x + y);
   if constexpr (kOp == kSubtract) return Vector(x - y);
@@ -152,25 +167,26 @@ template <MachineOp kOp, class T>
 }
 
 template <MachineOp kOp, class T>
-[[gnu::always_inline]] inline Vector combined(Vector x, Lanes<T> a, Lanes<T> b) {
+[[gnu::always_inline]] inline Vector combined(Vector x, Cells<T> a, Cells<T> b) {
   using enum MachineOp;
   if constexpr (kOp == kSelect) return selected(x, Vector(a), Vector(b));
-  if constexpr (kOp == kAddProduct) return Vector(Lanes<T>(x) + a * b);
-  if constexpr (kOp == kSubtractProduct) return Vector(Lanes<T>(x) - a * b);
+  if constexpr (kOp == kAddProduct) return Vector(Cells<T>(x) + a * b);
+  if constexpr (kOp == kSubtractProduct) return Vector(Cells<T>(x) - a * b);
 }
 
 template <MachineOp kOp, class T>
-[[gnu::always_inline]] inline Vector changed(Lanes<T> x) {
+[[gnu::always_inline]] inline Vector changed(Cells<T> x) {
   using enum MachineOp;
-  if constexpr (kOp == kNeg) return kIsFloat<T> ? Vector(Bits<T>(x) ^ kSignBit<T>) : Vector(-Bits<T>(x));
+  if constexpr (kOp == kNeg)
+    return kIsFloat<T> ? Vector(Bits<T>(x) ^ kSignBit<T>) : Vector(-Bits<T>(x));
   if constexpr (kOp == kAbs && kIsFloat<T>) return Vector(Bits<T>(x) & ~kSignBit<T>);
   if constexpr (kOp == kAbs && !kIsFloat<T>) return Vector(x < 0 ? -Bits<T>(x) : Bits<T>(x));
   if constexpr (kOp == kSqrt) return Vector(square_roots(x));
   if constexpr (kOp == kNot) return ~Vector(x);
   if constexpr (kOp == kSquare) return Vector(x * x);
   if constexpr (kOp == kIsNonzero) return Vector(x != 0);
-  if constexpr (kOp == kMaskToNumber) return Vector(x) & Vector(Lanes<T>{} + 1);
-  if constexpr (kOp == kIntegerToFloat) return Vector(__builtin_convertvector(x, Lanes<float>));
+  if constexpr (kOp == kMaskToNumber) return Vector(x) & Vector(Cells<T>{} + 1);
+  if constexpr (kOp == kIntegerToFloat) return Vector(__builtin_convertvector(x, Cells<float>));
 }
 
 }  // namespace restride::cpu::RESTRIDE_ISA

@@ -1,4 +1,4 @@
-#include "map/boxes.h"
+#include "map/patches.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 namespace restride::map {
 namespace {
 
-/// A loop that is no longer than this becomes a box for each iteration, and splits no axis.
+/// A loop that is no longer than this becomes a patch for each iteration, and splits no axis.
 constexpr std::int64_t kShortLoop = 2;
 
 void split_at_step(Dims& shape, std::int64_t step) {
@@ -25,31 +25,31 @@ void split_at_step(Dims& shape, std::int64_t step) {
 }
 
 /// The piece is aligned at every axis. A loop that is no step along one axis is unrolled.
-bool add_boxes(const Walk& piece, std::size_t index, const Dims& steps, std::size_t budget,
-               Boxes& boxes) {
-  Box box = {{}, Dims(steps.size(), 1), Dims(steps.size()), piece.src, index};
+bool add_patches(const Walk& piece, std::size_t index, const Dims& steps, std::size_t budget,
+                 Patches& patches) {
+  Patch patch = {{}, Dims(steps.size(), 1), Dims(steps.size()), piece.src, index};
   for (std::size_t i = 0; i < piece.loops.size(); ++i) {
     const Loop& loop = piece.loops[i];
     const std::size_t axis = std::find(steps.begin(), steps.end(), loop.dst_step) - steps.begin();
     if (axis < steps.size()) {
-      box.extents[axis] = loop.count;
-      box.strides[axis] = loop.count > 1 ? loop.src_step : 0;
+      patch.extents[axis] = loop.count;
+      patch.strides[axis] = loop.count > 1 ? loop.src_step : 0;
       continue;
     }
     for (std::int64_t k = 0; k < loop.count; ++k) {
       Walk iteration = piece;
       narrow(iteration, i, k, k + 1);
-      if (!add_boxes(iteration, index, steps, budget, boxes)) return false;
+      if (!add_patches(iteration, index, steps, budget, patches)) return false;
     }
     return true;
   }
   std::int64_t flat = piece.dst;
   for (const std::int64_t step : steps) {
-    box.start.push_back(flat / step);
+    patch.start.push_back(flat / step);
     flat %= step;
   }
-  boxes.push_back(std::move(box));
-  return boxes.size() <= budget;
+  patches.push_back(std::move(patch));
+  return patches.size() <= budget;
 }
 
 }  // namespace
@@ -67,10 +67,10 @@ Dims refined(const Dims& shape, Span<Piece> pieces) {
   return result;
 }
 
-std::optional<Boxes> boxes_of(std::vector<Piece> pieces, const Dims& shape) {
+std::optional<Patches> patches_of(std::vector<Piece> pieces, const Dims& shape) {
   const std::size_t budget = 64 + 4 * pieces.size();
   const Dims steps = dense_strides(shape, 1);
-  Boxes boxes;
+  Patches patches;
   std::vector<Piece> parts;
   for (std::size_t index = 0; index < pieces.size(); ++index) {
     parts.clear();
@@ -79,20 +79,20 @@ std::optional<Boxes> boxes_of(std::vector<Piece> pieces, const Dims& shape) {
       if (!align(parts, step, budget)) return std::nullopt;
     }
     for (const Piece& part : parts) {
-      if (!add_boxes(part, index, steps, budget, boxes)) return std::nullopt;
+      if (!add_patches(part, index, steps, budget, patches)) return std::nullopt;
     }
   }
-  return boxes;
+  return patches;
 }
 
-bool have_few_regions(Span<Boxes> lists) {
+bool have_few_regions(Span<Patches> lists) {
   // Each region lists all operands, and takes a microsecond or so to schedule for each.
   const std::int64_t most = (1 << 14) / std::ssize(lists);
   std::int64_t combinations = 1;
   std::size_t rank = 0;
-  for (const Boxes& boxes : lists) {
-    combinations = size_product(combinations, std::ssize(boxes));
-    rank = boxes[0].start.size();
+  for (const Patches& patches : lists) {
+    combinations = size_product(combinations, std::ssize(patches));
+    rank = patches[0].start.size();
   }
   if (combinations <= most) return true;
 
@@ -100,10 +100,10 @@ bool have_few_regions(Span<Boxes> lists) {
   std::vector<std::int64_t> cuts;
   for (std::size_t axis = 0; axis < rank; ++axis) {
     cuts.clear();
-    for (const Boxes& boxes : lists) {
-      for (const Box& box : boxes) {
-        cuts.push_back(box.start[axis]);
-        cuts.push_back(box.start[axis] + box.extents[axis]);
+    for (const Patches& patches : lists) {
+      for (const Patch& patch : patches) {
+        cuts.push_back(patch.start[axis]);
+        cuts.push_back(patch.start[axis] + patch.extents[axis]);
       }
     }
     std::sort(cuts.begin(), cuts.end());

@@ -8,15 +8,15 @@
 #include "map/map.h"
 
 // A piece may land anywhere in flat order, but the operands of a formula must be walked side by
-// side. So each is cut into boxes of one common shape.
+// side. So each is cut into *patches*, which are boxes of one common shape.
 //
-// For example, a 4 x 6 matrix that is rolled by 1 along its rows is two boxes: one of 4 x 1 cells
+// For example, a 4 x 6 matrix that is rolled by 1 along its rows is two patches: one of 4 x 1 cells
 // that starts at (0, 0), and one of 4 x 5 cells that starts at (0, 1).
 
 namespace restride::map {
 
 /// A range on each axis of a shape, and the strided source that those cells come from.
-struct Box {
+struct Patch {
   Dims start;
   Dims extents;
   /// Of the source. They are 0 where the extent is 1.
@@ -26,17 +26,17 @@ struct Box {
   std::size_t piece;
 };
 
-using Boxes = std::vector<Box>;
+using Patches = std::vector<Patch>;
 
 /// `shape` without its axes of one cell, and with its axes split where a loop of the pieces steps.
 /// Every second cell of an axis of 8 is no box, but it is one in the shape (4, 2).
 Dims refined(const Dims& shape, Span<Piece> pieces);
 
-/// Nothing if that would take many more boxes than there are pieces. The loops must nest.
-std::optional<Boxes> boxes_of(std::vector<Piece> pieces, const Dims& shape);
+/// Nothing if that would take many more patches than there are pieces. The loops must nest.
+std::optional<Patches> patches_of(std::vector<Piece> pieces, const Dims& shape);
 
-/// Whether it takes few enough regions to cut a shape so that each list of boxes has at most one
-/// box in each region.
-bool have_few_regions(Span<Boxes> lists);
+/// Whether it takes few enough regions to cut a shape so that each list of patches has at most
+/// one in each region.
+bool have_few_regions(Span<Patches> lists);
 
 }  // namespace restride::map
