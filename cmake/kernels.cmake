@@ -1,7 +1,7 @@
 # Compiles the CPU kernels once for each ISA of the target processor, each into its own namespace.
 # Lists the object libraries in kernel_targets.
 set(kernel_sources convert.cpp fill.cpp rows.cpp shuffle.cpp sum.cpp table.cpp transpose.cpp zip.cpp)
-list(APPEND kernel_sources weave.cpp)
+list(APPEND kernel_sources gather.cpp weave.cpp)
 list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/src/cpu/kernels/)
 
 function(add_kernels isa)

@@ -9,6 +9,7 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   src/arrays/numpy_arrays.cpp
   src/arrays/storage_pool.cpp
   src/arrays/tensors.cpp
+  src/calls/direct_join.cpp
   src/calls/forecast.cpp
   src/calls/fused.cpp
   src/calls/fused_call.cpp
@@ -20,6 +21,7 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   src/record/escapes.cpp
   src/record/evaluate.cpp
   src/record/hand_over.cpp
+  src/record/indices.cpp
   src/record/lazy_objects.cpp
   src/record/node.cpp
   src/record/numbers.cpp

@@ -4,6 +4,7 @@ add_library(restride_objects OBJECT
   api/backends.cpp
   api/cache.cpp
   api/derivative.cpp
+  api/direct_join.cpp
   api/front_end.cpp
   api/operators.cpp
   api/origins.cpp
@@ -30,9 +31,12 @@ add_library(restride_objects OBJECT
   cpu/blocking/sums.cpp
   cpu/blocking/tiles.cpp
   cpu/blocking/traffic.cpp
+  cpu/dense_join.cpp
   cpu/kernel_set.cpp
   cpu/pass_copies.cpp
+  cpu/run/gathers.cpp
   cpu/run/groups.cpp
+  cpu/run/indices.cpp
   cpu/run/moves.cpp
   cpu/run/nibbles.cpp
   cpu/run/sums.cpp
@@ -42,6 +46,7 @@ add_library(restride_objects OBJECT
   cpu/select/clusters.cpp
   cpu/select/conversions.cpp
   cpu/select/copies.cpp
+  cpu/select/gathers.cpp
   cpu/select/moves.cpp
   cpu/select/part.cpp
   cpu/select/period.cpp
@@ -63,6 +68,7 @@ add_library(restride_objects OBJECT
   graph/resolve.cpp
   graph/rewrites.cpp
   map/cut.cpp
+  map/gather.cpp
   map/interval_index.cpp
   map/loops.cpp
   map/map.cpp
@@ -73,9 +79,11 @@ add_library(restride_objects OBJECT
   ops/join.cpp
   ops/operand.cpp
   ops/pad.cpp
+  ops/pad_stack.cpp
   ops/reorder.cpp
   ops/replicate.cpp
   ops/slice.cpp
+  ops/take.cpp
   plan/describe.cpp
   plan/lower.cpp
   plan/nibble_pairs.cpp

@@ -6,9 +6,11 @@ add_executable(restride_tests
   api/cast_test.cpp
   api/derivative_test.cpp
   api/error_test.cpp
+  api/gather_test.cpp
   api/operator_test.cpp
   api/overlap_test.cpp
   api/plan_test.cpp
+  api/ragged_test.cpp
   api/random_test.cpp
   cpu/kernel_test.cpp
   cpu/schedule_test.cpp

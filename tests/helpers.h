@@ -60,7 +60,7 @@ std::string error_of(const Action& action) {
   try {
     action();
   } catch (const Error& error) {
-    constexpr const char* kKinds[] = {"value ", "type ", "axis ", "memory ", "device "};
+    constexpr const char* kKinds[] = {"value ", "type ", "axis ", "memory ", "device ", "index "};
     return kKinds[static_cast<int>(error.kind())] + std::string(error.what());
   }
   return "no error";

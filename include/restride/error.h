@@ -13,6 +13,7 @@ enum class ErrorKind {
   kAxis,    ///< An axis out of range.
   kMemory,  ///< An allocation failed.
   kDevice,  ///< A device is missing, or refused a launch. Earlier launches may have written.
+  kIndex,   ///< An index out of range, which is found when the plan runs.
 };
 
 /// What every function throws on bad input, before it writes a byte. The message gives the

@@ -16,6 +16,12 @@ namespace restride {
 
 RESTRIDE_API void concat(Span<View> inputs, std::int64_t axis, const MutableView& out);
 RESTRIDE_API void stack(Span<View> inputs, std::int64_t axis, const MutableView& out);
+
+/// `out[i]` is input i, padded at its ends with `value`.
+RESTRIDE_API void pad_stack(Span<View> inputs, const Scalar& value, const MutableView& out);
+
+RESTRIDE_API void take(const View& x, const View& indices, std::int64_t axis,
+                       const MutableView& out);
 RESTRIDE_API void slice(const View& x, Span<Range> ranges, Span<std::int64_t> axes,
                         const MutableView& out);
 

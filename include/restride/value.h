@@ -44,12 +44,22 @@ RESTRIDE_API Value concat(Span<Value> inputs, std::int64_t axis = 0,
 RESTRIDE_API Value stack(Span<Value> inputs, std::int64_t axis = 0,
                          std::optional<DType> dtype = std::nullopt);
 
+/// Pads each input at its ends to `shape`, and stacks them on a new first axis. If `shape` is
+/// empty, each axis gets the largest extent of any input. The inputs must agree in dtype and rank.
+RESTRIDE_API Value pad_stack(Span<Value> inputs, Span<std::int64_t> shape = {},
+                             const Scalar& value = 0);
+
 /// `ranges[i]` of axis `axes[i]`; of the leading axes if `axes` is empty.
 RESTRIDE_API Value slice(const Value& x, Span<Range> ranges, Span<std::int64_t> axes = {});
 
 /// The window of shape `sizes` at `starts`, a vector of integers that is read when the plan runs. A
 /// negative start counts from the back, and each is then clamped so that the window fits.
 RESTRIDE_API Value dynamic_slice(const Value& x, const Value& starts, Span<std::int64_t> sizes);
+
+/// The cells of `axis` at `indices`, whose shape takes the place of that axis. The indices are
+/// integers that are read when the plan runs, and a negative one counts from the back. A run that
+/// needs any cell of the result checks them all before it writes. Only the CPU runs such a plan.
+RESTRIDE_API Value take(const Value& x, const Value& indices, std::int64_t axis = 0);
 
 /// `sections` equal parts.
 RESTRIDE_API std::vector<Value> split(const Value& x, std::int64_t sections, std::int64_t axis = 0);

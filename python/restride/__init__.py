@@ -2,11 +2,12 @@
 
 from ._fuse import fuse
 from ._ops.elementwise import abs, astype, copy, neg
-from ._ops.join import concat, stack
+from ._ops.join import concat, pad_stack, stack
 from ._ops.pad import pad
 from ._ops.reorder import flip, roll, transpose
 from ._ops.replicate import broadcast_to, repeat, tile
 from ._ops.slice import dynamic_slice, slice, split
+from ._ops.take import take
 from ._runtime import empty_cache, get_num_threads, info, set_cache_limit, set_num_threads
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "info",
     "neg",
     "pad",
+    "pad_stack",
     "repeat",
     "roll",
     "set_cache_limit",
@@ -30,6 +32,7 @@ __all__ = [
     "slice",
     "split",
     "stack",
+    "take",
     "tile",
     "transpose",
 ]

@@ -62,6 +62,38 @@ def stack(
     out: _Array | None = None,
 ) -> _Array: ...
 @overload
+def pad_stack(
+    arrays: Sequence[_Tensor],
+    *,
+    shape: _Integers | None = None,
+    constant_values: Any = 0,
+    out: _Tensor | None = None,
+) -> _Tensor: ...
+@overload
+def pad_stack(
+    arrays: Sequence[ArrayLike] | _Array,
+    *,
+    shape: _Integers | None = None,
+    constant_values: Any = 0,
+    out: _Array | None = None,
+) -> _Array: ...
+@overload
+def take(
+    x: _Tensor,
+    indices: _TensorLike | ArrayLike,
+    axis: SupportsIndex | None = None,
+    *,
+    out: _Tensor | None = None,
+) -> _Tensor: ...
+@overload
+def take(
+    x: ArrayLike,
+    indices: ArrayLike,
+    axis: SupportsIndex | None = None,
+    *,
+    out: _Array | None = None,
+) -> _Array: ...
+@overload
 def split(x: _Tensor, indices_or_sections: _Integers, axis: SupportsIndex = 0) -> list[_Tensor]: ...
 @overload
 def split(

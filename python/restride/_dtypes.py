@@ -34,7 +34,7 @@ class Dtypes(ABC):
     def abs(self, x: Placeholder) -> Placeholder: ...
 
     @abstractmethod
-    def constant(self, value: Any, dtype: Any) -> Constant:
+    def constant(self, op: str, value: Any, dtype: Any) -> Constant:
         """A value to pad with."""
 
     def default_constants(self, dtype: Any) -> list[tuple[Constant, Constant]]:
@@ -58,18 +58,20 @@ class Dtypes(ABC):
         return self.cast(op, x, dtype)
 
 
-def number_constant(value: Any, dtype: Any, *, is_integer: bool, is_complex: bool) -> Constant:
+def number_constant(
+    op: str, value: Any, dtype: Any, *, is_integer: bool, is_complex: bool
+) -> Constant:
     """Checks a Python number. The library itself converts it, and never through a double."""
     if not isinstance(value, (int, float, complex)):
-        raise TypeError(f"pad: the constant is {value!r}, but must be a number for {dtype}")
+        raise TypeError(f"{op}: the constant is {value!r}, but must be a number for {dtype}")
     if isinstance(value, complex) and not is_complex:
         if value.imag != 0:
-            raise TypeError(f"pad: the constant is {value!r}, but must be real for {dtype}")
+            raise TypeError(f"{op}: the constant is {value!r}, but must be real for {dtype}")
         return value.real
     if isinstance(value, int):
         if -(2**63) <= value < 2**64:
             return int(value)
         if is_integer or value.bit_length() > 1023:
-            raise ValueError(f"pad: the constant is {value}, but must fit {dtype}")
+            raise ValueError(f"{op}: the constant is {value}, but must fit {dtype}")
         return float(value)
     return value

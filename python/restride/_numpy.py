@@ -81,7 +81,7 @@ class NumPyDtypes(Dtypes):
             _core.mark_departure(x)
         return _core.abs(x, np.finfo(x.dtype).dtype if x.dtype.kind == "c" else x.dtype)
 
-    def constant(self, value: Any, dtype: Any) -> Constant:
+    def constant(self, op: str, value: Any, dtype: Any) -> Constant:
         if isinstance(value, (np.generic, np.ndarray)):
             if value.dtype == dtype:
                 return np.asarray(value).tobytes()
@@ -91,18 +91,20 @@ class NumPyDtypes(Dtypes):
             if isinstance(value, (np.longdouble, np.clongdouble)):
                 value = complex(value)
             kind = dtype.kind
-            return number_constant(value, dtype, is_integer=kind in "iu", is_complex=kind == "c")
+            return number_constant(
+                op, value, dtype, is_integer=kind in "iu", is_complex=kind == "c"
+            )
         cell = np.zeros((), dtype)
         try:
             cell[()] = value
         except (TypeError, ValueError, OverflowError) as error:
-            raise ValueError(f"pad: the constant is {value!r}, but must fit {dtype}") from error
+            raise ValueError(f"{op}: the constant is {value!r}, but must fit {dtype}") from error
         return cell.tobytes()
 
     def default_constants(self, dtype: Any) -> list[tuple[Constant, Constant]]:
         if dtype.kind not in "SU" and dtype.names is None:
             return []
-        zero = self.constant(0, dtype)  # For text, that is the character 0.
+        zero = self.constant("pad", 0, dtype)  # For text, that is the character 0.
         return [(zero, zero)]
 
 

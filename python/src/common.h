@@ -117,6 +117,24 @@ auto parked_at_exit(Body body) {
   }
 }
 
+/// Lets other threads run while this one writes so many bytes, if that is long enough.
+class GilRelease {
+ public:
+  explicit GilRelease(std::int64_t bytes)
+      : thread_(bytes >= kMinBytes ? PyEval_SaveThread() : nullptr) {}
+  GilRelease(const GilRelease&) = delete;
+  GilRelease& operator=(const GilRelease&) = delete;
+  ~GilRelease() {
+    if (thread_ != nullptr) parked_at_exit([this] { PyEval_RestoreThread(thread_); });
+  }
+
+ private:
+  /// Smaller runs take some ten microseconds at most, far less than winning the GIL back may.
+  static constexpr std::int64_t kMinBytes = std::int64_t{256} << 10;
+
+  PyThreadState* thread_;
+};
+
 /// Calls Python code, which may give up the GIL.
 inline nb::object call_python(nb::handle function, nb::handle args, nb::handle kwargs = {}) {
   return checked(

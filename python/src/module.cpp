@@ -27,6 +27,7 @@ void set_error(const Error& error) {
     case ErrorKind::kAxis: type = axis_error.ptr(); break;
     case ErrorKind::kMemory: type = PyExc_MemoryError; break;
     case ErrorKind::kDevice: type = PyExc_RuntimeError; break;
+    case ErrorKind::kIndex: type = PyExc_IndexError; break;
   }
   PyErr_SetString(type, error.what());
 }

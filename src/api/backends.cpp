@@ -10,6 +10,10 @@ namespace restride {
 std::unique_ptr<const plan::Executable> prepare(std::string_view op, const plan::Program& program,
                                                 const PlanOptions& options) {
   const Device device = options.device;
+  if (device.kind != Device::kCpu && !program.gathers.empty()) {
+    fail(ErrorKind::kValue, op, "the device is ", device_name(device),
+         ", but take runs only on the CPU");
+  }
   switch (device.kind) {
     case Device::kCpu: return cpu::prepare(program);
     case Device::kCuda:

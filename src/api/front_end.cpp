@@ -5,6 +5,7 @@
 #include "api/plan_state.h"
 #include "core/fail.h"
 #include "core/layout.h"
+#include "cpu/run/indices.h"
 #include "ops/operand.h"
 #include "runtime/block_cache.h"
 
@@ -97,6 +98,11 @@ Value unfolded(const Value& x, std::int64_t axis, std::int64_t size, std::int64_
 
 Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes) {
   return ops::fixed_slice(x, starts, sizes);
+}
+
+std::optional<std::string> find_bad_index(const void* indices, const Layout& layout,
+                                          Interval allowed) {
+  return cpu::find_bad_index(static_cast<const char*>(indices), layout, allowed);
 }
 
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/cache.h"
+#include "api/direct_join.h"
 #include "core/layout.h"
 #include "restride/restride.h"
 
@@ -39,6 +40,11 @@ Value unfolded(const Value& x, std::int64_t axis, std::int64_t size, std::int64_
 
 /// dynamic_slice(), for starts that are known now.
 Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes);
+
+/// If any of the integers at `indices`, on the CPU, is outside `allowed`: what an error would say
+/// of the first such. `allowed` ends at the extent of the axis.
+std::optional<std::string> find_bad_index(const void* indices, const Layout& layout,
+                                          Interval allowed);
 
 /// Plan's constructor, with errors in the name of the operator `op`.
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,

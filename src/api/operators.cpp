@@ -15,6 +15,8 @@
 namespace restride {
 namespace {
 
+using front_end::DirectJoin;
+
 /// Writes arguments as words, in such a way that different arguments give different words.
 class KeyWriter {
  public:
@@ -177,18 +179,73 @@ std::vector<Value> split_like(const Value& x, std::int64_t axis, Span<MutableVie
   return split_at(x, ends, axis);
 }
 
+/// The shape of one input's place in a padded stack.
+Span<std::int64_t> slot_of(const MutableView& out) {
+  const Dims& shape = out.layout.shape;
+  return shape.empty() ? Span<std::int64_t>() : Span(shape.data() + 1, shape.size() - 1);
+}
+
+/// Does a join without a plan if it can, and returns whether it did.
+bool join_directly(DirectJoin::Kind kind, Span<View> inputs, std::int64_t axis,
+                   const MutableView& out, const Scalar& value = 0) {
+  const Layout& wanted = out.layout;
+  const auto is_plain = [&](const auto& view) {
+    return view.layout.dtype == wanted.dtype && view.device == Device{} && !view.layout.odd_start &&
+           view.layout.strides.size() == view.layout.shape.size();
+  };
+  if (!is_plain(out) || out.data == nullptr) return false;
+  DirectJoin join(kind, wanted.dtype, inputs.size(), axis);
+  for (const View& input : inputs) {
+    if (!is_plain(input) ||
+        !join.add(input.data, input.layout.shape, input.layout.strides.data(), 1)) {
+      return false;
+    }
+  }
+  if (kind == DirectJoin::Kind::kPadStack && !join.pad_to(slot_of(out), value)) return false;
+  const std::optional<Layout> result = join.finish();
+  if (!result || result->shape != wanted.shape || !is_c_order(wanted) || join.overlaps(out.data)) {
+    return false;
+  }
+  join.run(out.data);
+  return true;
+}
+
 }  // namespace
 
 void concat(Span<View> inputs, std::int64_t axis, const MutableView& out) {
+  if (join_directly(DirectJoin::Kind::kConcat, inputs, axis, out)) return;
   call(
       "concat", inputs, {&out, 1},
       [&](Span<Value> values) { return concat(values, axis, out.layout.dtype); }, axis);
 }
 
 void stack(Span<View> inputs, std::int64_t axis, const MutableView& out) {
+  if (join_directly(DirectJoin::Kind::kStack, inputs, axis, out)) return;
   call(
       "stack", inputs, {&out, 1},
       [&](Span<Value> values) { return stack(values, axis, out.layout.dtype); }, axis);
+}
+
+void pad_stack(Span<View> inputs, const Scalar& value, const MutableView& out) {
+  if (join_directly(DirectJoin::Kind::kPadStack, inputs, 0, out, value)) return;
+  const auto describe = [&](std::vector<Value> values) {
+    for (Value& input : values) input = ops::cast("pad_stack", input, out.layout.dtype);
+    return pad_stack(values, slot_of(out), value);
+  };
+  call("pad_stack", inputs, {&out, 1}, describe, value);
+}
+
+void take(const View& x, const View& indices, std::int64_t axis, const MutableView& out) {
+  call(
+      "take", {x, indices}, {&out, 1},
+      [&](Span<Value> values) { return take(values[0], values[1], axis); }, axis);
+  if (cell_count(out.layout.shape) > 0) return;
+  // A plan that needs no cell reads no index.
+  const std::int64_t extent = x.layout.shape[ops::check_axis("take", axis, x.layout.shape.size())];
+  if (const auto fault =
+          front_end::find_bad_index(indices.data, indices.layout, {-extent, extent})) {
+    fail(ErrorKind::kIndex, "take", *fault);
+  }
 }
 
 void slice(const View& x, Span<Range> ranges, Span<std::int64_t> axes, const MutableView& out) {

@@ -141,7 +141,9 @@ plan::Bindings detail::PlanState::bind(Span<View> input_views, Span<MutableView>
 }
 
 Plan::Plan(Span<Value> inputs, Span<Value> outputs, const PlanOptions& options)
-    : Plan(detail::PlanState::make("plan", inputs, outputs, options)) {}
+    : Plan(detail::PlanState::make("plan", inputs, outputs, options)) {
+  state_->executable->complete();
+}
 
 std::size_t Plan::output_count() const { return state_->program.outputs.size(); }
 

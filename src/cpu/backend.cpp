@@ -6,6 +6,7 @@
 #include "cpu/blocking/sums.h"
 #include "cpu/pass_copies.h"
 #include "cpu/run/addresses.h"
+#include "cpu/run/gathers.h"
 #include "cpu/run/sums.h"
 #include "runtime/scratch.h"
 
@@ -25,9 +26,15 @@ class CpuExecutable final : public plan::Executable {
     }
   }
 
+  void complete() const override {
+    for (const Pass& pass : passes_) pass.copies.complete();
+  }
+
   void run(const plan::Bindings& bindings) const override {
     const Addresses addresses(program_, bindings);
     for (const Pass& pass : passes_) {
+      if (!program_.gathers.empty())
+        check_indices(program_.passes[&pass - passes_.data()], addresses);
       pass.copies.run(addresses, bindings.in_place && &pass == &passes_.back());
       for (const SumSchedule& sum : pass.sums) run_sum(sum, addresses);
     }

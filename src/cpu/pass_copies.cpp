@@ -14,60 +14,71 @@
 namespace restride::cpu {
 
 PassCopies::PassCopies(const plan::Program& program, const plan::Pass& pass)
-    : PassCopies(program, pass, store_options(program, pass)) {}
-
-PassCopies::PassCopies(const plan::Program& program, const plan::Pass& pass,
-                       const StoreOptions& options)
-    : pass_(pass), first_(divide(program, pass, options.ways[0])) {
-  for (std::size_t i = 1; i < options.ways.size(); ++i) {
-    rivals_.push_back(divide(program, pass, options.ways[i]));
-  }
-  if (!rivals_.empty()) {
+    : program_(program),
+      pass_(pass),
+      options_(store_options(program, pass)),
+      first_(divide(program, pass, options_.ways[0])) {
+  if (options_.ways.size() > 1) {
+    rivals_ = std::make_unique<Deferred[]>(options_.ways.size() - 1);
     const std::int64_t runs =
-        std::clamp(kBytesPerTrial / options.bytes, kMinRunsPerTrial, kMaxRunsPerTrial);
-    trials_ = std::make_unique<Trials>(static_cast<int>(options.ways.size()), runs);
+        std::clamp(kBytesPerTrial / options_.bytes, kMinRunsPerTrial, kMaxRunsPerTrial);
+    trials_ = std::make_unique<Trials>(static_cast<int>(options_.ways.size()), runs);
   }
   if (&pass == &program.passes.back() &&
       (first_.streams() || has_large_piece_that_may_stay(pass))) {
-    in_place_ = std::make_unique<Schedule>(divide_for_runs_in_place(program, pass));
+    in_place_ = std::make_unique<Deferred>();
   }
+}
+
+void PassCopies::complete() const {
+  for (std::size_t way = 0; way < options_.ways.size(); ++way) schedule_of(way);
+  schedule_in_place();
+}
+
+const Schedule& PassCopies::schedule_of(std::size_t way) const {
+  if (way == 0) return first_;
+  return rivals_[way - 1].get([&] { return divide(program_, pass_, options_.ways[way]); });
+}
+
+const Schedule& PassCopies::schedule_in_place() const {
+  if (in_place_ == nullptr) return first_;
+  return in_place_->get([&] { return divide_for_runs_in_place(program_, pass_); });
 }
 
 /// Streamed squares need outputs that start at cache lines. Other runs take the schedule that
 /// streams rows, which is always there beside it.
-const Schedule& PassCopies::schedule_for(int way, const Addresses& addresses) const {
-  const Schedule& wanted = way == 0 ? first_ : rivals_[way - 1];
+const Schedule& PassCopies::schedule_for(std::size_t way, const Addresses& addresses) const {
   const auto is_aligned = [&](const plan::Target& target) {
     return reinterpret_cast<std::uintptr_t>(addresses.target(target.buffer)) % kCacheLineBytes == 0;
   };
-  if (wanted.stores != Stores::kStreamedSquares ||
-      std::all_of(pass_.targets.begin(), pass_.targets.end(), is_aligned)) {
-    return wanted;
+  const auto& ways = options_.ways;
+  if (ways[way] == Stores::kStreamedSquares &&
+      !std::all_of(pass_.targets.begin(), pass_.targets.end(), is_aligned)) {
+    way = std::find(ways.begin(), ways.end(), Stores::kStreamedRows) - ways.begin();
   }
-  const auto streams_rows = [](const Schedule& other) {
-    return other.stores == Stores::kStreamedRows;
-  };
-  return streams_rows(first_) ? first_
-                              : *std::find_if(rivals_.begin(), rivals_.end(), streams_rows);
+  return schedule_of(way);
 }
 
 void PassCopies::run(const Addresses& addresses, bool in_place) const {
   if (in_place || trials_ == nullptr) {
-    run_groups(in_place && in_place_ != nullptr ? *in_place_ : first_, addresses, in_place);
+    run_groups(in_place ? schedule_in_place() : first_, addresses, in_place);
   } else {
     using Clock = std::chrono::steady_clock;
     const Trials::Run run = trials_->next();
+    const Schedule& schedule = schedule_for(run.way, addresses);
     const Clock::time_point start = Clock::now();
-    run_groups(schedule_for(run.way, addresses), addresses, false);
+    run_groups(schedule, addresses, false);
     if (run.is_timed) trials_->note(run.way, Clock::now() - start);
   }
 }
 
 std::string PassCopies::kernel_name(std::size_t piece) const {
   constexpr std::pair<KernelFamily, const char*> kNames[] = {
-      {kTranspose, "transpose"}, {kUnzip, "unzip"},     {kZip, "zip"},
-      {kShuffle, "shuffle"},     {kWeave, "weave"},     {kRows, "rows"},
-      {kFill, "fill"},           {kConvert, "convert"}, {kNibblePairs, "nibble pairs"},
+      {kGather, "gather"},   {kTranspose, "transpose"},
+      {kUnzip, "unzip"},     {kZip, "zip"},
+      {kShuffle, "shuffle"}, {kWeave, "weave"},
+      {kRows, "rows"},       {kFill, "fill"},
+      {kConvert, "convert"}, {kNibblePairs, "nibble pairs"},
       {kNibbles, "nibbles"}};
   const int families = first_.families[piece];
   std::string names;

@@ -72,6 +72,7 @@ enum KernelFamily : std::uint16_t {
   kNibblePairs = 1 << 8,
   kNibbles = 1 << 9,
   kStreamed = 1 << 10,
+  kGather = 1 << 11,
 };
 
 /// The arguments of a shuffle, a weave or a zip. Unlike other kernels, those read several sources.
@@ -89,10 +90,25 @@ struct Shuffle {
   KernelFamily family;
 };
 
+/// The arguments of a gather's kernel, which runs one loop through the indices.
+struct GatherMove {
+  const plan::Gather* gather;
+  GatherKernel kernel;
+  IndexedRows rows;
+  std::int64_t count;
+  /// From one index to the next, in bytes.
+  std::int64_t index_step;
+  /// The offsets that all the indices occupy, from the first. The kernel looks ahead within them.
+  Interval index_footprint;
+};
+
 struct Move {
   Place dst;
   /// A shuffle has its own sources and kernel, so if this is set, the fields below are unused.
   const Shuffle* shuffle = nullptr;
+  /// If this is set, the offset of `src` and the source steps of `outer_loops` are a gather's, and
+  /// the other fields below are unused.
+  const GatherMove* gather = nullptr;
   Place src = {};
   Kernel kernel = nullptr;
   const void* parameters = nullptr;

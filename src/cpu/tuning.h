@@ -204,6 +204,31 @@ inline constexpr double kWeavePlanningCycles = 3000;
 /// A shuffle whose windows lie in different cache lines takes this much longer than its estimate.
 inline constexpr double kScatteredShuffleFactor = 1.5;
 
+// Gathers.
+
+/// A table of up to this size stays in the L2 cache, where prefetching only adds instructions.
+inline constexpr std::int64_t kMaxNearTableBytes = 256 << 10;
+/// A gather prefetches about so many cache lines ahead of its loads.
+inline constexpr std::int64_t kGatherPrefetchedLines = 32;
+/// It prefetches only the start of a longer row than this. The hardware follows the rest.
+inline constexpr std::int64_t kMaxGatherPrefetchedRowBytes = 1024;
+/// Rows are collected in scratch memory, and rearranged from there, if that makes them so many
+/// times longer.
+inline constexpr std::int64_t kMinCollectedRowGain = 3;
+
+// Joins without a plan.
+
+/// One thread copies each input whole, so an input that is larger than this must be a small share
+/// of a thread's work.
+inline constexpr std::int64_t kMaxUnsharedInputBytes = 128 << 10;
+inline constexpr std::int64_t kMinInputsPerThread = 4;
+/// From this mean size of an input, a new plan adds only a few percent.
+inline constexpr std::int64_t kMinPlannedInputBytes = 2 << 20;
+/// A plan's shuffles and blocks beat more rows than this, if those are shorter than a cache line.
+inline constexpr std::int64_t kMaxUnplannedShortRows = 256;
+/// Inputs that interleave are written one after the other, so the result must stay in the L2 cache.
+inline constexpr std::int64_t kMaxUnplannedInterleavedBytes = 192 << 10;
+
 // Sums.
 
 /// A block of totals costs this much at most, so that a long sum has some blocks for each thread.

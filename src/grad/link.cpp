@@ -42,7 +42,9 @@ std::int64_t Variable::cells() const {
 std::optional<Link> LinkFinder::operator()(const Piece& piece, bool magnitude) {
   const auto* shifted = std::get_if<Shifted>(&piece.source->content);
   const SourcePtr& source = shifted != nullptr ? shifted->base : piece.source;
-  if (std::holds_alternative<Constant>(source->content) || !is_differentiable(source->dtype)) {
+  // Tangents refuses a gather whose table has a gradient.
+  if (std::holds_alternative<Constant>(source->content) ||
+      std::holds_alternative<Gathered>(source->content) || !is_differentiable(source->dtype)) {
     return std::nullopt;
   }
   Link link;

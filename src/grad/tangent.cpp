@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/fail.h"
 #include "grad/sum.h"
 
 namespace restride::grad {
@@ -20,6 +21,10 @@ std::optional<Map> Tangents::of_map(const Map& map, bool magnitude) {
 }
 
 std::optional<Piece> Tangents::of_piece(const Piece& piece, bool magnitude) {
+  if (const auto* gathered = std::get_if<Gathered>(&piece.source->content);
+      gathered != nullptr && of_piece({{}, gathered->table, piece.cell_ops}, false)) {
+    fail(ErrorKind::kType, "take", "x needs a gradient, but restride has none for a gather");
+  }
   std::optional<Link> link = find_link_(piece, magnitude);
   SourcePtr source = link ? of_variable(link->variable) : nullptr;
   if (!link || !source) return std::nullopt;

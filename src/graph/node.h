@@ -94,7 +94,12 @@ struct Join {
 /// The box of the node's shape in the first operand, at the starts that the second holds.
 struct DynamicSlice {};
 
-using Action = std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice>;
+/// The cells of an axis of the first operand, at the indices that the second holds.
+struct Take {
+  std::size_t axis;
+};
+
+using Action = std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice, Take>;
 
 }  // namespace restride::graph
 

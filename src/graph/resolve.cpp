@@ -6,6 +6,7 @@
 #include "core/layout.h"
 #include "core/overloaded.h"
 #include "graph/rewrites.h"
+#include "map/gather.h"
 
 namespace restride::graph {
 namespace {
@@ -123,6 +124,10 @@ class Resolver {
             [&](DynamicSlice) {
               Map operand = maps_[operands[0]].take();
               return dynamically_sliced(std::move(operand), maps_[operands[1]].take(), node.shape);
+            },
+            [&](Take take) {
+              const Map table = maps_[operands[0]].take();
+              return map::gathered(table, maps_[operands[1]].take(), take.axis);
             },
         },
         node.action);

@@ -54,14 +54,6 @@ map::SourcePtr folded(const map::Source& constant, CellOp cell_op) {
   return map::make_source(dtype, std::move(cell));
 }
 
-/// Whether the starts can be read where they are, without a pass to compute them.
-bool lies_in_memory(const Map& starts) {
-  if (!map::view_strides(starts) || !starts.pieces[0].cell_ops.empty()) return false;
-  const auto& content = starts.pieces[0].source->content;
-  return std::holds_alternative<map::Input>(content) ||
-         std::holds_alternative<map::Temporary>(content);
-}
-
 }  // namespace
 
 Map moved_outline(const Map& operand, const Move& move) {
@@ -152,10 +144,12 @@ Map with_cell_op(Map operand, CellOp cell_op) {
 Map dynamically_sliced(Map operand, const Map& starts, const Dims& shape) {
   // A run-time start is only an added offset if the operand is one strided view.
   const Dims extents = operand.shape;
-  Map result = map::view_strides(operand) ? std::move(operand) : map::through_temporary(operand);
+  const bool is_view = map::view_strides(operand) &&
+                       !std::holds_alternative<map::Gathered>(operand.pieces[0].source->content);
+  Map result = is_view ? std::move(operand) : map::through_temporary(operand);
   const Dims strides = map::view_strides(result).value_or(Dims{});
   const map::Piece reader =
-      (lies_in_memory(starts) ? starts : map::through_temporary(starts)).pieces[0];
+      (map::lies_in_memory(starts) ? starts : map::through_temporary(starts)).pieces[0];
   const std::int64_t starts_step = reader.loops.empty() ? 0 : reader.loops[0].src_step;
 
   const map::SourcePtr source = result.pieces[0].source;

@@ -8,6 +8,7 @@
 
 #include "core/cell_ops.h"
 #include "core/constant.h"
+#include "map/lookup.h"
 #include "map/loops.h"
 #include "restride/span.h"
 #include "restride/tensor.h"
@@ -70,8 +71,17 @@ struct Shifted {
   std::vector<Shift> shifts;
 };
 
+/// Slices of a table, picked by run-time indices. Lookup says what its offsets mean.
+struct Gathered {
+  /// An input, a temporary or a shifted one.
+  SourcePtr table;
+  /// An input or a temporary.
+  SourcePtr indices;
+  Lookup lookup;
+};
+
 struct Source {
-  using Content = std::variant<Input, Constant, Temporary, Shifted>;
+  using Content = std::variant<Input, Constant, Temporary, Shifted, Gathered>;
 
   Source(DType dtype, Content content);
   Source(const Source&) = delete;
@@ -112,6 +122,9 @@ void for_each_read(const Source::Content& content, Visit visit) {
   } else if (const auto* shifted = std::get_if<Shifted>(&content)) {
     visit(shifted->base);
     for (const Shift& shift : shifted->shifts) visit(shift.starts);
+  } else if (const auto* gathered = std::get_if<Gathered>(&content)) {
+    visit(gathered->table);
+    visit(gathered->indices);
   }
 }
 

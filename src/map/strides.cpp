@@ -67,4 +67,10 @@ std::optional<Dims> view_strides(const Map& map) {
   return strides;
 }
 
+bool lies_in_memory(const Map& map) {
+  if (!view_strides(map) || !map.pieces[0].cell_ops.empty()) return false;
+  const Source::Content& content = map.pieces[0].source->content;
+  return std::holds_alternative<Input>(content) || std::holds_alternative<Temporary>(content);
+}
+
 }  // namespace restride::map

@@ -19,4 +19,7 @@ Map permuted(const Map& operand, const Dims& order);
 /// The source strides of a map that is one strided view, and nothing for any other.
 std::optional<Dims> view_strides(const Map& map);
 
+/// Whether the cells can be read as they are, from one strided view of an input or a temporary.
+bool lies_in_memory(const Map& map);
+
 }  // namespace restride::map

@@ -37,12 +37,30 @@ std::string side_text(Buffer buffer, std::int64_t offset, const map::Loops& loop
   return to_text(buffer_name(buffer), " at ", offset, " by ", steps);
 }
 
+/// As "input 0 at 0 by (0, 4), indexed by input 1 at 0 by (8, 0)".
+std::string gather_text(const Piece& piece) {
+  const Gather& gather = *piece.gather;
+  map::Loops steps;
+  for (const map::Loop& loop : piece.loops) {
+    const auto [in_indices, in_slice] = gather.parts_of(loop.src_step);
+    steps.push_back({loop.count, in_indices, in_slice});
+  }
+  const auto [in_indices, in_slice] = gather.parts_of(piece.src);
+  return to_text(
+      side_text(piece.source, gather.table_offset + in_slice, steps, &map::Loop::src_step),
+      ", indexed by ",
+      side_text(gather.indices_buffer, gather.indices_offset + in_indices, steps,
+                &map::Loop::dst_step));
+}
+
 Row piece_row(std::size_t number, const Piece& piece, Buffer target, std::string kernel) {
   std::string counts;
   for (const map::Loop& loop : piece.loops) {
     counts += to_text(counts.empty() ? "" : " x ", loop.count);
   }
-  std::string from = side_text(piece.source, piece.src, piece.loops, &map::Loop::src_step);
+  std::string from = piece.gather != nullptr
+                         ? gather_text(piece)
+                         : side_text(piece.source, piece.src, piece.loops, &map::Loop::src_step);
   if (piece.shift_list != Piece::kNoShifts) from += " + run-time start";
   if (!piece.cell_ops.empty()) from += to_text(", ", piece.cell_ops);
   return {to_text(number), counts.empty() ? "1" : counts, from,

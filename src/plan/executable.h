@@ -39,7 +39,10 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  /// Allocates nothing, and may be called from many threads at once.
+  /// Prepares all that only some runs need. Many plans run just once, so that waits until then.
+  virtual void complete() const {}
+
+  /// May be called from many threads at once. After complete(), it allocates nothing.
   virtual void run(const Bindings& bindings) const = 0;
 
   /// How a piece of the program is moved, in a few words.

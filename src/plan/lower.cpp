@@ -17,6 +17,7 @@ struct Location {
   Buffer buffer = {};
   std::int64_t offset = 0;
   std::int32_t shift_list = Piece::kNoShifts;
+  const Gather* gather = nullptr;
 };
 
 /// The temporary that a result copies byte for byte, which can then be written in its place; or
@@ -76,6 +77,7 @@ class Lowering {
     if (!read_by_outputs.empty()) add_earlier_passes(read_by_outputs);
 
     Pass& last = program_.passes.emplace_back();
+    for (const auto& [pass, gather] : checks_) program_.passes[pass].checked.push_back(gather);
     last.targets.reserve(destinations.size());
     for (const Destination& output : destinations) {
       last.targets.push_back(
@@ -99,7 +101,7 @@ class Lowering {
     std::vector<Claim> claims(sources.size());
     for (std::size_t i = sources.size(); i-- > 0;) {
       const map::Source& source = *sources[i];
-      // A shifted source is read when its readers run.
+      // A shifted or gathered source is read when its readers run.
       int pass = last_reading_pass[&source];
       if (const auto* temporary = std::get_if<map::Temporary>(&source.content)) {
         claims[i] = {bytes_of(source.dtype, cell_count(temporary->map.shape)),
@@ -124,6 +126,8 @@ class Lowering {
       if (const auto* shifted = std::get_if<map::Shifted>(&source.content)) {
         location = locate(shifted->base);
         location.shift_list = add_shifts(shifted->shifts, 1);
+      } else if (const auto* gathered = std::get_if<map::Gathered>(&source.content)) {
+        location = add_gather(*gathered, source.depth);
       } else {
         const auto& temporary = std::get<map::Temporary>(source.content);
         program_.passes[source.depth - 1].targets.push_back(make_target(
@@ -147,8 +151,9 @@ class Lowering {
     target.pieces.reserve(map.pieces.size());
     for (const map::Piece& piece : map.pieces) {
       const Location source = locate(piece.source);
-      Piece& lowered = target.pieces.emplace_back(
-          Piece{piece, source.buffer, piece.source->dtype, piece.cell_ops, source.shift_list});
+      Piece& lowered =
+          target.pieces.emplace_back(Piece{piece, source.buffer, piece.source->dtype,
+                                           piece.cell_ops, source.shift_list, source.gather});
       lowered.src += source.offset;
       lowered.dst = lowered.dst * scale + location.offset + layout.odd_start;
       for (map::Loop& loop : lowered.loops) loop.dst_step *= scale;
@@ -159,7 +164,7 @@ class Lowering {
     count(program_.bytes_written, bytes_of(map.dtype, target.cells));
     map::rejoin(target.pieces, [](const Piece& a, const Piece& b) {
       return a.source == b.source && a.cell_ops == b.cell_ops && a.shift_list == b.shift_list &&
-             a.source_dtype == b.source_dtype;
+             a.source_dtype == b.source_dtype && a.gather == b.gather;
     });
     if (target.dtype == DType::kFloat4Packed) pair_up(target, program_);
     for (const map::Addend& addend : cells.addends) {
@@ -238,12 +243,35 @@ class Lowering {
     return static_cast<std::int32_t>(program_.shift_lists.size() - 1);
   }
 
+  /// `pass` is the first for which the indices are ready.
+  Location add_gather(const map::Gathered& gathered, int pass) {
+    const Location table = locate(gathered.table);
+    const Location indices = locate(gathered.indices);
+    Gather gather = {gathered.lookup, indices.buffer};
+    gather.indices_offset += indices.offset;
+    gather.table_offset += table.offset;
+    gather.reach = gather.reach.shifted(table.offset);
+    const Gather* kept = program_.gathers.emplace_back(std::make_shared<Gather>(gather)).get();
+
+    // The pieces of one table follow each other, and so do keys and values that share their pages.
+    const auto has_same_check = [&](const Gather& other) {
+      return other.indices_buffer == gather.indices_buffer && other.indices == gather.indices &&
+             other.indices_offset == gather.indices_offset && other.extent == gather.extent;
+    };
+    if (checks_.empty() || checks_.back().first != pass ||
+        !has_same_check(*checks_.back().second)) {
+      checks_.emplace_back(pass, kept);
+    }
+    return {table.buffer, 0, table.shift_list, kept};
+  }
+
   std::string_view op_;
   Span<const map::Source*> inputs_;
   Program program_;
   std::size_t last_input_ = 0;
   std::unordered_map<const map::Source*, std::size_t> input_indexes_;
   std::unordered_map<map::SourcePtr, Location> located_;
+  std::vector<std::pair<int, const Gather*>> checks_;
 };
 
 }  // namespace

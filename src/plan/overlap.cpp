@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/layout.h"
+
 // Addresses here are integers in the unit of the target's offsets, unless a name says bytes.
 
 namespace restride::plan {
@@ -39,12 +41,20 @@ bool is_written(Interval bytes, const std::vector<Target>& targets, const Bindin
 
 /// All that a piece may read, at any run-time start.
 Interval possible_reads(const Program& program, const Piece& piece) {
-  return program.at_any_start(map::src_footprint(piece, piece.source_dtype.size()),
-                              piece.shift_list);
+  return program.at_any_start(piece.reads(), piece.shift_list);
+}
+
+/// Whether the piece's offsets say all about where it reads.
+bool is_fixed(const Piece& piece) {
+  return piece.shift_list == Piece::kNoShifts && piece.gather == nullptr;
 }
 
 Interval read_bytes(const Shift& shift) {
   return {shift.offset, shift.offset + DType(shift.kind).size()};
+}
+
+Interval read_bytes(const Gather& gather) {
+  return footprint(gather.indices).shifted(gather.indices_offset);
 }
 
 /// A piece with the addresses of one run.
@@ -59,15 +69,14 @@ struct BoundPiece {
 
   /// Whether each cell is read from where it is written.
   bool stays() const {
-    return src == dst && piece->shift_list == Piece::kNoShifts &&
-           piece->source_dtype.size() == target->dtype.size() && map::has_equal_steps(*piece);
+    return src == dst && is_fixed(*piece) && piece->source_dtype.size() == target->dtype.size() &&
+           map::has_equal_steps(*piece);
   }
 
   /// Whether the piece leaves all that it reads as it is. It either stays, or makes several copies
   /// of its source and one lands on the source itself, as in the pad of an axis of one cell.
   bool keeps_its_source() const {
-    if (!piece->cell_ops.empty() || piece->shift_list != Piece::kNoShifts || src < dst)
-      return false;
+    if (!piece->cell_ops.empty() || !is_fixed(*piece) || src < dst) return false;
     std::int64_t distance = src - dst;
     for (const map::Loop& loop : piece->loops) {
       if (loop.src_step == loop.dst_step) continue;
@@ -86,7 +95,7 @@ struct BoundPiece {
 /// Whether `reader` reads only cells that `keeper` reads. Each of its loops must move along one of
 /// the keeper's, and stay within it.
 bool reads_within(const BoundPiece& reader, const BoundPiece& keeper) {
-  if (keeper.piece == nullptr || reader.piece->shift_list != Piece::kNoShifts ||
+  if (keeper.piece == nullptr || !is_fixed(*reader.piece) ||
       reader.target->dtype != keeper.target->dtype || !keeper.target->nests) {
     return false;
   }
@@ -115,7 +124,7 @@ bool reads_within(const BoundPiece& reader, const BoundPiece& keeper) {
 /// Whether the piece reads only from the gaps of an output, as when they are different columns of
 /// one array: modulo some stride of the output, the two then lie apart.
 bool reads_gaps(const BoundPiece& reader, const Layout& output, std::int64_t output_address) {
-  if (reader.piece->shift_list != Piece::kNoShifts || output.dtype == DType::kFloat4Packed ||
+  if (!is_fixed(*reader.piece) || output.dtype == DType::kFloat4Packed ||
       reader.target->dtype == DType::kFloat4Packed) {
     return false;
   }
@@ -161,7 +170,8 @@ class Inspection {
     }
     for (const Target& target : targets_) {
       for (const Piece& piece : target.pieces) {
-        if (!starts_are_safe(piece) || !cells_are_safe(piece, target, keeper)) {
+        if (!starts_are_safe(piece) || !indices_are_safe(piece) ||
+            !cells_are_safe(piece, target, keeper)) {
           return Overlap::kNeedsTemporary;
         }
       }
@@ -178,6 +188,13 @@ class Inspection {
       if (is_written(bytes, targets_, bindings_)) return false;
     }
     return true;
+  }
+
+  bool indices_are_safe(const Piece& piece) const {
+    const Gather* gather = piece.gather;
+    if (gather == nullptr || gather->indices_buffer.space != Buffer::kInput) return true;
+    const char* indices = bindings_.inputs[gather->indices_buffer.index];
+    return !is_written(at_bytes(read_bytes(*gather), indices), targets_, bindings_);
   }
 
   bool cells_are_safe(const Piece& piece, const Target& target, const BoundPiece& keeper) const {
@@ -209,6 +226,7 @@ OverlapCheck::OverlapCheck(const Program& program)
   for (const Target& target : program.passes.back().targets) {
     for (const Piece& piece : target.pieces) {
       note(piece.source, to_bytes(possible_reads(program, piece), target));
+      if (piece.gather != nullptr) note(piece.gather->indices_buffer, read_bytes(*piece.gather));
       if (piece.shift_list == Piece::kNoShifts) continue;
       for (const Shift& shift : program.shift_lists[piece.shift_list]) {
         note(shift.starts, read_bytes(shift));

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "core/cell_ops.h"
+#include "map/lookup.h"
 #include "map/loops.h"
 #include "restride/tensor.h"
 
@@ -41,6 +43,11 @@ struct Shift {
   }
 };
 
+/// A lookup whose offsets count from the start of buffers. The table's is the source of the piece.
+struct Gather : map::Lookup {
+  Buffer indices_buffer;
+};
+
 /// A tidy walk, whose loops count cells. A constant's source steps are all 0, and it has no
 /// cell_ops.
 struct Piece : map::Walk {
@@ -51,6 +58,14 @@ struct Piece : map::Walk {
   CellOps cell_ops;
   /// The entry of Program::shift_lists whose shifts add to `src`.
   std::int32_t shift_list = kNoShifts;
+  /// If it is set, `src` and the source steps are those of this gather, and the shifts add to its
+  /// `table_offset`. The program owns it.
+  const Gather* gather = nullptr;
+
+  /// The source offsets that the piece may read, before any shift is added.
+  Interval reads() const {
+    return gather != nullptr ? gather->reach : map::src_footprint(*this, source_dtype.size());
+  }
 };
 
 /// A dense real tensor with as many cells as a target, in the same order. Cell i of an addend's
@@ -104,6 +119,8 @@ struct Target {
 /// Its targets are independent. It reads inputs, constants, and what earlier passes wrote.
 struct Pass {
   std::vector<Target> targets;
+  /// The gathers whose indices are checked before the pass begins.
+  std::vector<const Gather*> checked = {};
 };
 
 /// Each target in the workspace starts at a multiple of this, as does the workspace itself.
@@ -124,6 +141,7 @@ struct Program {
   /// Target i of the last pass is output i. The others write the workspace.
   std::vector<Pass> passes;
   std::vector<std::vector<Shift>> shift_lists;
+  std::vector<std::shared_ptr<const Gather>> gathers;
   /// The buffer kConstants: one cell after another, each at a multiple of 16 bytes.
   std::vector<unsigned char> constants;
   std::int64_t workspace_bytes = 0;

@@ -54,6 +54,40 @@ TEST(KernelRandom, LargeDenseTensors) {
                    .output_strides = kDense});
 }
 
+/// All operators, of which about a third are `favourite`.
+std::vector<Operator> operators_with(Operator favourite) {
+  std::vector<Operator> operators = all_operators();
+  operators.insert(operators.end(), operators.size() / 2, favourite);
+  return operators;
+}
+
+TEST(KernelRandom, Gathers) {
+  check_cases(200, {.operators = {Operator::kTake, Operator::kTake, Operator::kAstype},
+                    .max_operators = 1});
+  check_cases(400, {.operators = operators_with(Operator::kTake), .max_operators = 5});
+}
+
+TEST(KernelRandom, LargeDenseGathers) {
+  check_cases(20, {.dtypes = {DType::kUInt8, DType::kFloat16, DType::kFloat32, DType::kInt64},
+                   .operators = {Operator::kTake, Operator::kTake, Operator::kTranspose,
+                                 Operator::kAstype, Operator::kConcat, Operator::kFlip},
+                   .max_operators = 3,
+                   .empty_axes = false,
+                   .large_percent = 100,
+                   .input_strides = kDense,
+                   .output_strides = kDense});
+}
+
+// Half of the dense cases are one-shot calls, which then need no plan.
+TEST(KernelRandom, RaggedBatches) {
+  check_cases(300, {.operators = {Operator::kPadStack, Operator::kConcat, Operator::kStack},
+                    .max_operators = 1,
+                    .max_inputs = 40,
+                    .input_strides = kDense,
+                    .output_strides = kDense});
+  check_cases(100, {.operators = operators_with(Operator::kPadStack), .max_operators = 3});
+}
+
 TEST(KernelRandom, PackedFloat4) {
   check_cases(200, {.dtypes = {DType::kFloat4Packed}, .max_operators = 3, .large_percent = 1});
 }
@@ -132,6 +166,11 @@ TEST(Random, CasesCoverTheEdges) {
 }
 
 TEST(SlowRandom, Chains) { check_cases(20000, {}); }
+
+TEST(SlowRandom, GathersAndRaggedBatches) {
+  check_cases(10000, {.operators = operators_with(Operator::kTake)});
+  check_cases(3000, {.operators = operators_with(Operator::kPadStack)});
+}
 
 TEST(SlowRandom, SingleOperators) { check_cases(10000, {.max_operators = 1}); }
 

@@ -119,11 +119,41 @@ Step read_dynamic_slice(Reader& in, const Value& x) {
           }};
 }
 
+/// The indices are the operand's own cells, cast to bool and on to integers, so they are 0 or 1.
+Step read_take(Reader& in, const Value& x, std::int64_t axis) {
+  const Range range = {0, in.number(0, 9)};
+  const DType dtype = in.dtype();
+  const Value indices = astype(astype(slice(reshape(x, {-1}), {range}), DType::kBool), dtype);
+  return {take(tile(x, Ints(x.shape().size(), 2)), indices, axis), [=](const Tensor& t) {
+            const Tensor first = reference::slice(reference::reshape(t, {t.cells()}), {range});
+            return reference::take(reference::tile(t, Ints(t.rank(), 2)),
+                                   reference::astype(reference::astype(first, DType::kBool), dtype),
+                                   axis);
+          }};
+}
+
+Step read_pad_stack(Reader& in, const Value& x, std::int64_t axis) {
+  const Range range = {0, in.number(0, 4)};
+  const Ints shape = in.below(2) == 0 ? Ints{} : in.numbers(std::ssize(x.shape()), 3, 7);
+  const Value result = pad_stack({slice(x, {range}, {axis}), x}, shape);
+  return {result, [=](const Tensor& t) {
+            const Ints slot(result.shape().begin() + 1, result.shape().end());
+            return reference::pad_stack({reference::slice(t, {range}, {axis}), t}, slot, 0);
+          }};
+}
+
+Operator read_operator(Reader& in) {
+  constexpr int kUsual = static_cast<int>(Operator::kReshape) + 1;
+  const std::int64_t code = in.below(256);
+  if (code / kUsual != 3) return static_cast<Operator>(code % kUsual);
+  return code % 4 == 0 ? Operator::kPadStack : Operator::kTake;
+}
+
 Step read_step(Reader& in, const Value& x) {
   const std::int64_t rank = std::ssize(x.shape());
   const std::int64_t axis = in.number(-rank, std::max<std::int64_t>(rank - 1, 0));
   const DType dtype = x.dtype();
-  switch (static_cast<Operator>(in.below(static_cast<int>(Operator::kReshape) + 1))) {
+  switch (read_operator(in)) {
     case Operator::kConcat:
       return {concat({x, flip(x, {axis})}, axis), [=](const Tensor& t) {
                 return reference::concat({t, reference::flip(t, {axis})}, axis, dtype);
@@ -179,6 +209,8 @@ Step read_step(Reader& in, const Value& x) {
       return {broadcast_to(x, shape),
               [=](const Tensor& t) { return reference::broadcast_to(t, shape); }};
     }
+    case Operator::kPadStack: return read_pad_stack(in, x, axis);
+    case Operator::kTake: return read_take(in, x, axis);
     case Operator::kReshape: break;
   }
   Ints shape = in.numbers(in.below(3), 1, 4);

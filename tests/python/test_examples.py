@@ -17,6 +17,11 @@ def test_example(name, capsys):
     assert "1 pass" in capsys.readouterr().out
 
 
+def test_ragged_loader(capsys):
+    runpy.run_path(str(EXAMPLES / "ragged_loader.py"), run_name="__main__")
+    assert capsys.readouterr().out.count("audio (16, 80, ") == 4
+
+
 def test_demo(tmp_path, monkeypatch, capsys):
     picture = tmp_path / "demo.png"
     monkeypatch.setattr(sys, "argv", ["demo.py", str(picture), "--side", "12", "--repeats", "1"])

@@ -22,11 +22,13 @@ OPERATORS = """
     flip(x, axis=None, *, out=None)
     neg(x, *, out=None)
     pad(x, pad_width, mode='constant', *, constant_values=None, out=None)
+    pad_stack(arrays, *, shape=None, constant_values=0, out=None)
     repeat(x, repeats, axis=None, *, out=None)
     roll(x, shift, axis=None, *, out=None)
     slice(x, starts, stops, axes=None, steps=None, *, out=None)
     split(x, indices_or_sections, axis=0)
     stack(arrays, axis=0, *, dtype=None, casting='same_kind', out=None)
+    take(x, indices, axis=None, *, out=None)
     tile(x, reps, *, out=None)
     transpose(x, axes=None, *, out=None)
 """

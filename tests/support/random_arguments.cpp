@@ -99,6 +99,21 @@ Tensor random_starts(Random& random, const Ints& shape) {
   return starts;
 }
 
+Tensor random_indices(Random& random, const Ints& shape, std::int64_t extent) {
+  const DType dtype = random.percent(50)
+                          ? DType::kInt64
+                          : static_cast<DType::Kind>(random.between(DType::kInt8, DType::kUInt64));
+  const std::int64_t reach = std::min(extent, std::int64_t{1} << (8 * dtype.size() - 2));
+  const std::int64_t lowest = is_signed_integer(dtype) && random.percent(50) ? -reach : 0;
+  Tensor indices(dtype, shape);
+  for (std::int64_t i = 0; i < indices.cells(); ++i) {
+    const std::int64_t index =
+        random.percent(10) ? random.pick({lowest, reach - 1}) : random.between(lowest, reach - 1);
+    store_scalar(index, dtype, indices.cell(i));
+  }
+  return indices;
+}
+
 Ints random_reshape(Random& random, const Ints& shape, std::int64_t max_rank) {
   const std::int64_t rank = std::ssize(shape);
   Ints result = shape;

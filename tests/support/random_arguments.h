@@ -29,6 +29,9 @@ Scalar random_scalar(Random& random, DType dtype);
 /// The starts of a dynamic_slice of `shape`, in any integer dtype, and often out of range.
 Tensor random_starts(Random& random, const Ints& shape);
 
+/// Indices into an axis of `extent` cells, in any integer dtype. Some count from the back.
+Tensor random_indices(Random& random, const Ints& shape, std::int64_t extent);
+
 /// Another shape with as many cells.
 Ints random_reshape(Random& random, const Ints& shape, std::int64_t max_rank);
 

@@ -227,6 +227,8 @@ class Generator {
       case Operator::kTranspose: return try_transpose();
       case Operator::kBroadcastTo: return try_broadcast_to();
       case Operator::kReshape: return !single() && try_reshape();
+      case Operator::kPadStack: return try_pad_stack();
+      case Operator::kTake: return rank() > 0 && try_take();
     }
     return false;
   }
@@ -308,6 +310,66 @@ class Generator {
     }
     return push(concat(values, axis, given), reference::concat(tensors, axis, dtype),
                 "concat" + text, [=](Inputs in, Outputs out) { concat(in, axis, out[0]); });
+  }
+
+  bool try_pad_stack() {
+    const DType dtype = tensor().dtype;
+    const std::int64_t count = std::min(options_.max_inputs, random_.log_between(1, 40));
+    const Ints ragged_axes = rank() > 0 ? random_axes(random_, rank()) : Ints{};
+    Ints slot = shape();
+    const bool has_shape = random_.percent(30);
+    for (const std::int64_t axis : ragged_axes) slot[axis] += has_shape ? random_.between(0, 3) : 0;
+    Ints result = slot;
+    result.insert(result.begin(), count);
+    if (!fits(result)) return false;
+
+    const StrideOptions strides = random_.percent(70) ? kDense : options_.input_strides;
+    std::vector<Value> values = {value()};
+    std::vector<Tensor> tensors = {tensor()};
+    std::vector<std::string> arguments;
+    while (std::ssize(values) < count) {
+      Ints own = shape();
+      for (const std::int64_t axis : ragged_axes) {
+        own[axis] = random_.between(options_.empty_axes ? 0 : 1, own[axis]);
+      }
+      const Node input = add_input(random_tensor(random_, dtype, own), strides);
+      values.push_back(input.value);
+      tensors.push_back(input.tensor);
+      arguments.push_back(input.name);
+    }
+    arguments.push_back(to_string(slot));
+    const Scalar constant = random_scalar(random_, dtype);
+    may_cast_result_ = false;
+    return push(pad_stack(values, has_shape ? slot : Ints{}, constant),
+                reference::pad_stack(tensors, slot, constant), call("pad_stack", arguments),
+                [=](Inputs in, Outputs out) { pad_stack(in, constant, out[0]); });
+  }
+
+  bool try_take() {
+    const std::int64_t front_axis = random_.percent(40) ? 0 : random_.between(0, rank() - 1);
+    const std::int64_t extent = shape()[front_axis];
+    if (extent == 0 || tensor().dtype == DType::kFloat4Packed) return false;
+    Ints index_shape =
+        random_shape(random_, random_.pick({0, 1, 1, 1, 1, 2, 2, 3}),
+                     random_.percent(50) ? extent : random_.log_between(1, 8 * extent));
+    if (!index_shape.empty() && random_.percent(2)) index_shape[0] = 0;
+    Ints result = shape();
+    result.insert(result.erase(result.begin() + front_axis), index_shape.begin(),
+                  index_shape.end());
+    if (!fits(result)) return false;
+
+    // Cells that overlap would make other indices of each other's bytes.
+    StrideOptions strides = options_.input_strides;
+    strides.overlapping = false;
+    Node indices = add_input(random_indices(random_, index_shape, extent), strides);
+    if (!single() && !index_shape.empty() && random_.percent(15)) {
+      indices = make_node(roll(indices.value, {1}, {0}), reference::roll(indices.tensor, {1}, {0}),
+                          "roll(" + indices.name + ", {1}, {0})");
+    }
+    const std::int64_t axis = respell_axis(random_, front_axis, rank());
+    return push(take(value(), indices.value, axis), reference::take(tensor(), indices.tensor, axis),
+                call("take", {indices.name, std::to_string(axis)}),
+                [=](Inputs in, Outputs out) { take(in[0], in[1], axis, out[0]); });
   }
 
   bool try_slice() {

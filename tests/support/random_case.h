@@ -26,14 +26,17 @@ enum class Operator {
   kTranspose,
   kBroadcastTo,
   kReshape,
+  // A case has these only if its options name them.
+  kPadStack,
+  kTake,
 };
 
-/// All operators but those in `excluded`.
+/// The operators up to kReshape, but for those in `excluded`.
 std::vector<Operator> all_operators(const std::vector<Operator>& excluded = {});
 
 /// What random cases may contain. The defaults allow everything.
 struct CaseOptions {
-  /// For all tensors but the starts of a dynamic_slice.
+  /// For all tensors but the starts of a dynamic_slice and the indices of a take.
   std::vector<DType> dtypes = all_dtypes();
   /// Without kAstype, no other operator casts either.
   std::vector<Operator> operators = all_operators();

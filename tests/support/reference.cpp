@@ -33,9 +33,9 @@ void copy_cells(const Tensor& from, std::int64_t first, std::int64_t count, Tens
   std::copy_n(from.slack.begin() + first, count, to.slack.begin() + position);
 }
 
-/// NumPy's `take`: coordinate `i` of the result's `axis` is coordinate `source(i)` of `x`'s.
+/// Coordinate `i` of the result's `axis` is coordinate `source(i)` of `x`'s.
 template <class Source>
-Tensor take(const Tensor& x, std::int64_t axis, std::int64_t length, Source source) {
+Tensor pick(const Tensor& x, std::int64_t axis, std::int64_t length, Source source) {
   Ints shape = x.shape;
   shape[axis] = length;
   Tensor result(x.dtype, shape);
@@ -65,7 +65,7 @@ Tensor slice_axis(const Tensor& x, std::int64_t axis, const Range& range) {
   const Wide stop = resolve(range.stop, backwards ? low : high);
   std::int64_t length = 0;
   for (Wide i = start; backwards ? i > stop : i < stop; i += range.step) ++length;
-  return take(x, axis, length,
+  return pick(x, axis, length,
               [&](std::int64_t i) { return static_cast<std::int64_t>(start) + i * range.step; });
 }
 
@@ -124,6 +124,29 @@ Tensor stack(std::vector<Tensor> inputs, std::int64_t axis, DType dtype) {
   return concat(inputs, axis, dtype);
 }
 
+Tensor pad_stack(std::vector<Tensor> inputs, const Ints& shape, const Scalar& value) {
+  for (Tensor& input : inputs) {
+    std::vector<PadWidth> widths;
+    for (std::int64_t axis = 0; axis < input.rank(); ++axis) {
+      widths.push_back({0, shape[axis] - input.shape[axis]});
+    }
+    input = pad(input, widths, PadMode::kConstant, {{value}});
+  }
+  return stack(inputs, 0, inputs[0].dtype);
+}
+
+Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis) {
+  axis = from_front(axis, x.rank());
+  const Tensor widened = astype(indices, DType::kInt64);
+  const Tensor flat = pick(x, axis, indices.cells(), [&](std::int64_t i) {
+    return modulo(static_cast<std::int64_t>(load_bits(DType::kInt64, widened.cell(i))),
+                  x.shape[axis]);
+  });
+  Ints shape = x.shape;
+  shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin(), indices.shape.end());
+  return reshape(flat, shape);
+}
+
 Tensor slice(Tensor x, const std::vector<Range>& ranges, const Ints& axes) {
   for (std::int64_t i = 0; i < std::ssize(ranges); ++i) {
     x = slice_axis(x, axes.empty() ? i : from_front(axes[i], x.rank()), ranges[i]);
@@ -174,11 +197,11 @@ Tensor pad(Tensor x, const std::vector<PadWidth>& widths, PadMode mode,
     if (mode == PadMode::kConstant) {
       const PadValue value = values.empty() ? PadValue{0} : values[axis % values.size()];
       x = concat({border(x, axis, value.before), x, border(x, axis, value.after)}, axis, x.dtype);
-      x = take(x, axis, length, [&](std::int64_t i) {
+      x = pick(x, axis, length, [&](std::int64_t i) {
         return std::clamp<std::int64_t>(i - width.before, -1, extent) + 1;
       });
     } else {
-      x = take(x, axis, length,
+      x = pick(x, axis, length,
                [&](std::int64_t i) { return fold(i - width.before, extent, width, mode); });
     }
   }
@@ -213,7 +236,7 @@ Tensor roll(Tensor x, const Ints& shifts, const Ints& axes) {
   for (std::size_t k = 0; k < axes.size(); ++k) {
     const std::int64_t axis = from_front(axes[k], x.rank());
     const std::int64_t extent = x.shape[axis];
-    x = take(x, axis, extent, [&](std::int64_t i) { return modulo(Wide{i} - shifts[k], extent); });
+    x = pick(x, axis, extent, [&](std::int64_t i) { return modulo(Wide{i} - shifts[k], extent); });
   }
   return x;
 }
@@ -224,14 +247,14 @@ Tensor tile(Tensor x, Ints counts) {
   for (std::int64_t axis = x.rank() - 1; axis >= 0; --axis) {
     if (counts[axis] == 1) continue;
     const std::int64_t extent = x.shape[axis];
-    x = take(x, axis, extent * counts[axis], [&](std::int64_t i) { return i % extent; });
+    x = pick(x, axis, extent * counts[axis], [&](std::int64_t i) { return i % extent; });
   }
   return x;
 }
 
 Tensor repeat(const Tensor& x, std::int64_t count, std::int64_t axis) {
   axis = from_front(axis, x.rank());
-  return take(x, axis, x.shape[axis] * count, [&](std::int64_t i) { return i / count; });
+  return pick(x, axis, x.shape[axis] * count, [&](std::int64_t i) { return i / count; });
 }
 
 Tensor transpose(const Tensor& x, const Ints& axes) {

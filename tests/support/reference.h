@@ -13,6 +13,8 @@ namespace restride::test::reference {
 
 Tensor concat(const std::vector<Tensor>& inputs, std::int64_t axis, DType dtype);
 Tensor stack(std::vector<Tensor> inputs, std::int64_t axis, DType dtype);
+Tensor pad_stack(std::vector<Tensor> inputs, const Ints& shape, const Scalar& value);
+Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis);
 Tensor slice(Tensor x, const std::vector<Range>& ranges, const Ints& axes = {});
 Tensor dynamic_slice(Tensor x, const Tensor& starts, const Ints& sizes);
 std::vector<Tensor> split_at(const Tensor& x, const Ints& points, std::int64_t axis);

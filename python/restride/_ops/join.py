@@ -1,10 +1,10 @@
-"""concat and stack."""
+"""concat, stack and pad_stack."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from .. import _core
-from .._arguments import axis_index, integer
+from .._arguments import axis_index, integer, integers, is_sequence
 from .._dtypes import CASTINGS
 from .._placeholder import Placeholder
 from .operator import in_own_order, operator
@@ -74,8 +74,28 @@ def _stack_rule(arrays: Iterable[Any], axis: Any, *arguments: Any) -> Placeholde
     return in_own_order(result, inputs, axis_index("stack", axis, result.ndim))
 
 
+def _pad_stack_rule(arrays: Iterable[Any], shape: Any, value: Any) -> Placeholder:
+    inputs = in_one_dtype("pad_stack", arrays)
+    first = inputs[0]
+    slot = [] if shape is None else integers("pad_stack", "shape", shape)
+    if shape is not None and len(slot) != first.ndim:
+        raise ValueError(
+            f"pad_stack: shape is {shape!r}, but must have the rank of input 0, which is "
+            f"{first.ndim}"
+        )
+    if is_sequence(value) and getattr(first.dtype, "names", None) is None:
+        raise ValueError(f"pad_stack: constant_values is {value!r}, but must be one value")
+    _core.mark_unreleased(first)
+    constant = first.dtypes.constant("pad_stack", value, first.dtype)
+    return _core.fresh(_core.pad_stack(inputs, slot, constant))
+
+
 _concat = operator("concat", _concat_rule, _core.LIST)
+_concat.join_kind = _core.JoinKind.CONCAT
 _stack = operator("stack", _stack_rule, _core.LIST)
+_stack.join_kind = _core.JoinKind.STACK
+_pad_stack = operator("pad_stack", _pad_stack_rule, _core.LIST)
+_pad_stack.join_kind = _core.JoinKind.PAD_STACK
 
 
 def concat(
@@ -94,3 +114,12 @@ def stack(
 ) -> Any:
     """Joins arrays of one shape along a new axis, like `np.stack`."""
     return _stack(out, arrays, axis, dtype, casting)
+
+
+def pad_stack(arrays: Any, *, shape: Any = None, constant_values: Any = 0, out: Any = None) -> Any:
+    """Pads each array at its ends, and stacks them along a new first axis.
+
+    The arrays have one rank. Each is padded to `shape`, or without one to the largest extent on
+    each axis. `constant_values` is one value.
+    """
+    return _pad_stack(out, arrays, shape, constant_values)

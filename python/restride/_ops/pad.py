@@ -47,7 +47,9 @@ def padded(
         given = pairs("pad", "constant_values", constant_values)
         if not given and x.ndim > 0:
             raise ValueError(f"pad: constant_values is {constant_values!r}, but must hold values")
-        constants = [(library.constant(b, dtype), library.constant(a, dtype)) for b, a in given]
+        constants = [
+            (library.constant("pad", b, dtype), library.constant("pad", a, dtype)) for b, a in given
+        ]
     return _core.pad(x, widths, PAD_MODES[mode], constants)
 
 

@@ -76,13 +76,13 @@ class TorchDtypes(Dtypes):
             _core.mark_departure(x)
         return _core.abs(x, x.dtype.to_real())
 
-    def constant(self, value: Any, dtype: Any) -> Constant:
+    def constant(self, op: str, value: Any, dtype: Any) -> Constant:
         if isinstance(value, torch.Tensor) and value.requires_grad:
-            raise TypeError("pad: the constant requires a gradient, but must be a plain number")
+            raise TypeError(f"{op}: the constant requires a gradient, but must be a plain number")
         if isinstance(value, (torch.Tensor, np.generic, np.ndarray)):
             value = value.item()
         kind = kind_of(dtype)
-        number = number_constant(value, dtype, is_integer=kind in "iu", is_complex=kind == "c")
+        number = number_constant(op, value, dtype, is_integer=kind in "iu", is_complex=kind == "c")
         if dtype == torch.complex32:
             return np.array([value.real, value.imag], np.float16).tobytes()
         return number

@@ -54,6 +54,8 @@ use_count = torch.Tensor._use_count
 make_wrapper = torch.Tensor._make_wrapper_subclass
 # What Dynamo turns F.pad into.
 native_pad = _C._nn.pad
+# What pad_sequence calls, and so what a lazy tensor gets to see of it.
+native_pad_sequence = _C._nn.pad_sequence
 
 
 def dual_level() -> int:

@@ -58,6 +58,9 @@ class Library {
   /// Returns false unless the object is a plain array whose cells restride can read as they lie.
   virtual bool inspect(nb::handle array, ArrayFacts& facts) const = 0;
 
+  /// inspect() for an array that a call has accepted, which may leave out `requires_grad`.
+  virtual bool locate(nb::handle array, ArrayFacts& facts) const { return inspect(array, facts); }
+
   /// Where the first cell is now. Null if the array has lost its memory.
   virtual char* data_of(nb::handle array) const = 0;
 

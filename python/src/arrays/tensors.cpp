@@ -178,6 +178,21 @@ void leave(const nb::object& context) {
   Py_XDECREF(PyObject_CallMethod(context.ptr(), "__exit__", "OOO", Py_None, Py_None, Py_None));
 }
 
+/// Fills in all facts but the dtype and `requires_grad`.
+bool read_memory(nb::handle tensor, ArrayFacts& facts) {
+  dlpack::Tensor view;
+  if (!try_to_borrow(tensor, view) || std::cmp_greater(view.rank, kMaxRank)) return false;
+  facts = {facts.dtype,
+           view.rank,
+           view.shape,
+           view.strides,
+           view.type.bits * view.type.lanes / 8,
+           static_cast<char*>(view.data),
+           device_of(view),
+           facts.requires_grad};
+  return true;
+}
+
 class TensorLibrary final : public Library {
  public:
   const char* noun() const override { return "a torch tensor"; }
@@ -274,17 +289,13 @@ class TensorLibrary final : public Library {
       return false;
     }
     facts.requires_grad = requires_grad(tensor);
-    dlpack::Tensor view;
-    if (!try_to_borrow(tensor, view) || std::cmp_greater(view.rank, kMaxRank)) return false;
-    facts = {facts.dtype,
-             view.rank,
-             view.shape,
-             view.strides,
-             view.type.bits * view.type.lanes / 8,
-             static_cast<char*>(view.data),
-             device_of(view),
-             facts.requires_grad};
-    return true;
+    return read_memory(tensor, facts);
+  }
+
+  bool locate(nb::handle tensor, ArrayFacts& facts) const override {
+    facts.dtype = dtype_of(tensor).ptr();
+    facts.requires_grad = false;
+    return read_memory(tensor, facts);
   }
 
   char* data_of(nb::handle tensor) const override {

@@ -3,11 +3,14 @@
 
 #include "calls/operator.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <optional>
 #include <utility>
 
+#include "calls/direct_join.h"
 #include "record/apply.h"
 #include "record/lazy_objects.h"
 #include "record/protocols.h"
@@ -21,7 +24,19 @@ struct CachedCall : Key::Entry {
   nb::object pack;
   std::vector<Recipe::Guard> guards;
   std::vector<Recipe::Warning> warnings;
+  /// Only for a result of no cells, whose plan reads no index and so checks none.
+  std::vector<IndexUse> unchecked_indices = {};
 };
+
+void check_indices(const std::vector<IndexUse>& uses, const Call& call) {
+  for (const auto& [input, allowed] : uses) {
+    if (const auto fault = front_end::find_bad_index(
+            call.input_data[input], call.library->layout_of(call.op, call.inputs[input]),
+            allowed)) {
+      fail(ErrorKind::kIndex, call.op, *fault);
+    }
+  }
+}
 
 class Operator {
  public:
@@ -39,15 +54,20 @@ class Operator {
   nb::object call(PyObject* args, PyObject* kwargs) {
     constexpr int kStackLevel = 2;  // The caller of the public function.
     if (kwargs != nullptr) fail(ErrorKind::kType, name_, "bad arguments");
-    {
-      Call call(name_);
-      if (const std::shared_ptr<CachedCall> cached = find(call, args)) {
-        issue(cached->warnings, kStackLevel);
-        cached->program.run(call);
-        if (call.out) return nb::borrow(call.out);
-        return cached->pack.is_valid() ? cached->pack(to_tuple(call.outputs))
-                                       : nb::borrow(call.outputs[0]);
+    if (Call call(name_); add_arrays(call, args)) {
+      const Span<PyObject*> arguments = arguments_of(args);
+      if (join_kind) {
+        nb::object joined =
+            join_directly(*join_kind, call, {arguments.data() + 1, arguments.size() - 1});
+        if (joined.is_valid()) return joined;
       }
+      const std::shared_ptr<CachedCall> cached = find(call, arguments);
+      issue(cached->warnings, kStackLevel);
+      if (!cached->unchecked_indices.empty()) check_indices(cached->unchecked_indices, call);
+      cached->program.run(call);
+      if (call.out) return nb::borrow(call.out);
+      return cached->pack.is_valid() ? cached->pack(to_tuple(call.outputs))
+                                     : nb::borrow(call.outputs[0]);
     }
     return apply(spelling_of(spelling), {args, {}});
   }
@@ -55,23 +75,36 @@ class Operator {
   /// The program that a call would run.
   Program program(const nb::args& args) {
     Call call(name_);
-    const std::shared_ptr<CachedCall> cached = find(call, args);
-    if (!cached) fail(ErrorKind::kType, name_, "lazy arrays have no program");
-    return cached->program;
+    if (!add_arrays(call, args)) fail(ErrorKind::kType, name_, "lazy arrays have no program");
+    return find(call, arguments_of(args))->program;
   }
 
   /// How a call on lazy arrays is recorded. It takes the same arguments.
   nb::object spelling;
+  /// Set for the operators whose usual calls need no plan.
+  std::optional<JoinKind> join_kind;
 
  private:
-  /// Null if any array is lazy.
-  std::shared_ptr<CachedCall> find(Call& call, nb::handle args) {
-    const std::size_t count = PyTuple_GET_SIZE(args.ptr());
-    if (count <= first_value_) fail(ErrorKind::kType, name_, "bad arguments");
+  /// Those of the rule.
+  static Span<PyObject*> arguments_of(nb::handle args) {
+    return {&PyTuple_GET_ITEM(args.ptr(), 1),
+            static_cast<std::size_t>(PyTuple_GET_SIZE(args.ptr())) - 1};
+  }
+
+  /// False if any array is lazy.
+  bool add_arrays(Call& call, nb::handle args) const {
+    if (std::cmp_less_equal(PyTuple_GET_SIZE(args.ptr()), first_value_)) {
+      fail(ErrorKind::kType, name_, "bad arguments");
+    }
     const nb::handle out = item_of(args, 0);
-    const Span<PyObject*> arguments(&PyTuple_GET_ITEM(args.ptr(), 1), count - 1);
-    if ((!out.is_none() && lazy_of(out) != nullptr) || !add_inputs(arguments, call)) return nullptr;
+    if ((!out.is_none() && lazy_of(out) != nullptr) || !add_inputs(arguments_of(args), call)) {
+      return false;
+    }
     call.set_out(out);
+    return true;
+  }
+
+  std::shared_ptr<CachedCall> find(Call& call, Span<PyObject*> arguments) {
     bool keyed = true;
     for (std::size_t i = first_value_; i < arguments.size(); ++i) {
       keyed &= call.key.append_value(name_, arguments[i]);
@@ -173,6 +206,7 @@ class Operator {
     }
     auto cached = std::make_shared<CachedCall>(CachedCall{
         {}, {call, chain, std::move(layouts)}, recipe.pack, recipe.guards, std::move(warnings)});
+    if (cached->program.plan.bytes_written() == 0) cached->unchecked_indices = chain.index_uses;
     if (is_tracked) cached->program.autograd_nodes.push_back(make_autograd_node(trace));
     return cached;
   }
@@ -187,11 +221,16 @@ class Operator {
 }  // namespace
 
 void bind_operator(nb::module_& module) {
+  nb::enum_<JoinKind>(module, "JoinKind")
+      .value("CONCAT", JoinKind::kConcat)
+      .value("STACK", JoinKind::kStack)
+      .value("PAD_STACK", JoinKind::kPadStack);
   static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_slot<Operator>)}, {}};
   nb::class_<Operator>(module, "Operator", nb::type_slots(slots))
       .def(nb::init<std::string, nb::object, std::size_t>())
       .def("program", &Operator::program)
-      .def_rw("spelling", &Operator::spelling);
+      .def_rw("spelling", &Operator::spelling)
+      .def_rw("join_kind", &Operator::join_kind);
   module.attr("LIST") = Operator::kList;
 }
 

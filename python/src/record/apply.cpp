@@ -7,6 +7,7 @@
 #include "arrays/call.h"
 #include "record/evaluate.h"
 #include "record/hand_over.h"
+#include "record/indices.h"
 #include "record/lazy_objects.h"
 #include "record/operands.h"
 #include "record/temporaries.h"
@@ -146,6 +147,10 @@ nb::object record(const Spelling& spelling, const Arguments& arguments, nb::obje
     return {};
   const Recipe& recipe = *operation->recipe;
   if (recipe.written_operand && !can_write(operands, *operation)) return {};
+  if (!operation->index_uses.empty()) {
+    objection = object_to_indices(operands, *operation);
+    if (objection.is_valid()) return {};
+  }
 
   issue(recipe.warnings, 1);
   note_recorded(recording, *operation);
@@ -179,7 +184,10 @@ nb::object apply(const Spelling& spelling, const Arguments& arguments) {
   const nb::handle temporary =
       arguments.positional.size() == 2 ? if_unnamed(arguments.positional[1]) : nb::handle();
   nb::object result = record(spelling, arguments, objection, temporary);
-  return result.is_valid() ? result : hand_over(spelling, arguments, objection);
+  if (result.is_valid()) return result;
+  const bool is_about_indices = objection.is_valid() && item_of(objection, 0).is(PyExc_IndexError);
+  return is_about_indices ? hand_over_with_note(spelling, arguments, objection)
+                          : hand_over(spelling, arguments, objection);
 }
 
 nb::object get_item(const IndexSpellings& spellings, nb::handle x, nb::handle index) {

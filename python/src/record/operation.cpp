@@ -36,6 +36,7 @@ std::shared_ptr<Trace> start_trace(const Operation& operation) {
 void note_results(Operation& operation, const Trace& trace) {
   const Recipe& recipe = *trace.recipe;
   operation.reads = recipe.operands_read();
+  operation.index_uses = trace.chain.index_uses;
   for (std::size_t i = 0; i < recipe.results.size(); ++i) {
     const std::size_t number = recipe.results[i];
     // What is written has the layout of its target.

@@ -40,6 +40,7 @@ struct Operation : Key::Entry {
   bool grad_is_enabled = false;
   /// Which operands the results are made of.
   std::vector<bool> reads;
+  std::vector<IndexUse> index_uses;
   std::vector<Result> results;
   /// Only if a result needs a gradient: the arguments, with NotImplemented for each operand, so
   /// that the library can still be asked to do the call.

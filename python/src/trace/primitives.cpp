@@ -164,6 +164,28 @@ nb::object add_pad(Array x, const std::vector<std::pair<std::int64_t, std::int64
       });
 }
 
+/// `counts_back`: a negative index counts from the back. If not, it is an error.
+nb::object add_take(const Placeholder& x, const Placeholder& indices, std::size_t axis,
+                    bool counts_back) {
+  // Indices that the recipe itself computes are left to the check in the plan.
+  const bool is_operand = indices.number < x.trace->operands.size();
+  if (x.trace->recipe->needs_gradient[x.number] || x.trace->device.kind != Device::kCpu ||
+      (!is_operand && !counts_back)) {
+    PyErr_SetString(PyExc_NotImplementedError,
+                    "restride gathers only on the CPU, and where no gradient is needed");
+    throw nb::python_error();
+  }
+  const auto build = [=, operand = indices.number](Span<Value> values, Chain& chain,
+                                                   std::vector<Value>& results) {
+    results.push_back(take(values[0], values[1], static_cast<std::int64_t>(axis)));
+    const std::int64_t extent = values[0].shape()[axis];
+    if (is_operand) chain.index_uses.push_back({operand, {counts_back ? -extent : 0, extent}});
+  };
+  x.trace->recipe->is_unreleased = true;
+  const nb::object dtype = x.dtype();
+  return make_placeholder(x.trace, x.trace->add({{x.number, indices.number}, build}, dtype));
+}
+
 /// An array of one value, in the library of `like`. Without a shape it has that of `like`.
 nb::object add_full(const Placeholder& like, const std::optional<Integers>& shape, nb::handle dtype,
                     nb::handle value) {
@@ -369,6 +391,14 @@ void bind_copies(nb::module_& module) {
   module.def("stack", [](const std::vector<nb::handle>& inputs, std::int64_t axis) {
     return add_step("stack", inputs, [=](Span<Value> values) { return stack(values, axis); });
   });
+  module.def("pad_stack", [](const std::vector<nb::handle>& inputs, const Integers& shape,
+                             nb::handle value) {
+    return add_step("pad_stack", inputs, [shape, scalar = to_scalar(value)](Span<Value> values) {
+      return pad_stack(values, shape, scalar);
+    });
+  });
+  module.def("take", add_take, nb::arg("x"), nb::arg("indices"), nb::arg("axis"),
+             nb::arg("counts_back") = true);
   module.def("number", add_number);
   module.def("pad", add_pad);
   module.def("fixed_slice", [](Array x, const Integers& starts, const Integers& sizes) {

@@ -11,29 +11,12 @@
 namespace restride::python {
 namespace {
 
-/// Smaller runs take some ten microseconds at most, far less than winning the GIL back may.
-constexpr std::int64_t kMinBytesWithoutGil = std::int64_t{256} << 10;
-
-class GilRelease {
- public:
-  GilRelease() = default;
-  GilRelease(const GilRelease&) = delete;
-  GilRelease& operator=(const GilRelease&) = delete;
-  ~GilRelease() {
-    parked_at_exit([this] { PyEval_RestoreThread(thread_); });
-  }
-
- private:
-  PyThreadState* thread_ = PyEval_SaveThread();
-};
-
 void run_plan(const Plan& plan, const Call& call, void* const* outputs, front_end::Outputs kind) {
   if (call.device.kind != Device::kCpu) {
     TensorDeviceContext context(call.op, call.device);
     return front_end::run(plan, call.input_data.data(), outputs, kind, &context);
   }
-  std::optional<GilRelease> released;
-  if (plan.bytes_written() >= kMinBytesWithoutGil) released.emplace();
+  const GilRelease released(plan.bytes_written());
   front_end::run(plan, call.input_data.data(), outputs, kind);
 }
 

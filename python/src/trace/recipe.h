@@ -16,6 +16,12 @@
 
 namespace restride::python {
 
+/// An operand of a recipe that holds indices, and the values that those may have.
+struct IndexUse {
+  std::size_t operand;
+  Interval allowed;
+};
+
 /// The symbolic values of one plan, as one recipe or several build them up.
 struct Chain {
   /// An element step that only NumPy can do. At run time `source` is written out, and
@@ -35,6 +41,8 @@ struct Chain {
   std::vector<Layout> input_layouts;
   std::vector<nb::object> input_dtypes;
   std::vector<Conversion> conversions;
+  /// They make sense only in a chain that one recipe has built.
+  std::vector<IndexUse> index_uses;
   std::vector<Value> outputs;
   std::vector<nb::object> output_dtypes;
 };

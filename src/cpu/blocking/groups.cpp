@@ -32,7 +32,8 @@ Block add_block(Schedule& schedule, const plan::Program& program, const GroupLoo
       .streams_squares = schedule.stores == Stores::kStreamedSquares && staged == 0,
       .is_staged = staged > 0,
       .repetitions = repetitions};
-  if (schedule.streams() && !is_prefetched && block.size() == 1 && loops.blocks() > 1) {
+  if (schedule.streams() && !is_prefetched && block.size() == 1 && loops.blocks() > 1 &&
+      block[0].gather == nullptr) {
     options.next_src = loops.innermost_step(block[0].from);
   }
   return {add_moves(schedule, block, options), staged};
@@ -41,7 +42,10 @@ Block add_block(Schedule& schedule, const plan::Program& program, const GroupLoo
 }  // namespace
 
 bool streams_own_squares(const Schedule& schedule, Parts parts) {
-  if (schedule.stores != Stores::kStreamedSquares || parts.size() > 1) return false;
+  if (schedule.stores != Stores::kStreamedSquares || parts.size() > 1 ||
+      parts[0].gather != nullptr) {
+    return false;
+  }
   Part part = parts[0];
   if (!part.needs_cell_kernels()) merge_rows_into_cells(part);
   return propose_streamed_transpose(part).has_value();

@@ -19,9 +19,10 @@ class Reads {
     const std::int64_t cell_bytes = piece.source_dtype.size();
     const std::int64_t step =
         piece.loops.empty() ? 0 : std::min(std::abs(piece.loops.back().src_step), kCacheLineBytes);
-    const Interval footprint = map::src_footprint(piece, cell_bytes);
+    const Interval footprint = piece.reads();
     const std::int64_t touched = size_product(map::cell_count(piece), std::max(cell_bytes, step));
-    transposes_ |= step == kCacheLineBytes && touched > 2 * footprint.size();
+    transposes_ |=
+        piece.gather == nullptr && step == kCacheLineBytes && touched > 2 * footprint.size();
     bytes_ = size_sum(bytes_, std::min(footprint.size(), touched));
     hull_ = hull_.hull(footprint);
   }
@@ -61,15 +62,25 @@ Traffic traffic_of(const plan::Program& program, const plan::Pass& pass) {
   return traffic;
 }
 
+/// Negative if the user has set none.
+std::int64_t given_threshold() {
+  static const std::int64_t bytes = runtime::integer_setting("RESTRIDE_STREAM_BYTES", 0, -1);
+  return bytes;
+}
+
+std::int64_t share_of_cache(std::int64_t percent) {
+  return runtime::last_level_cache_bytes() * percent / 100;
+}
+
 }  // namespace
 
+bool is_worth_streaming(std::int64_t bytes) {
+  return bytes >=
+         (given_threshold() >= 0 ? given_threshold() : share_of_cache(kStreamedCachePercent));
+}
+
 StoreOptions store_options(const plan::Program& program, const plan::Pass& pass) {
-  static const std::int64_t given_threshold =
-      runtime::integer_setting("RESTRIDE_STREAM_BYTES", 0, -1);
-  const bool is_given = given_threshold >= 0;
-  const auto share_of_cache = [](std::int64_t percent) {
-    return runtime::last_level_cache_bytes() * percent / 100;
-  };
+  const bool is_given = given_threshold() >= 0;
   // Most passes would be too small even if each cell came from a line of its own.
   std::int64_t cells = 0;
   std::int64_t widest_bytes = kCacheLineBytes;
@@ -81,8 +92,7 @@ StoreOptions store_options(const plan::Program& program, const plan::Pass& pass)
     return {{Stores::kCached}, 0};
 
   const auto [bytes, pieces, transposes] = traffic_of(program, pass);
-  const bool streams =
-      bytes >= (is_given ? given_threshold : share_of_cache(kStreamedCachePercent));
+  const bool streams = is_worth_streaming(bytes);
   StoreOptions options = {{streams ? Stores::kStreamedRows : Stores::kCached}, bytes};
   if (bytes < pieces * kMinTriedBytesPerPiece) return options;
 

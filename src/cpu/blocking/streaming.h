@@ -14,6 +14,9 @@ struct StoreOptions {
   std::int64_t bytes;
 };
 
+/// Whether work that reads and writes so many bytes is likely to be faster if it streams.
+bool is_worth_streaming(std::int64_t bytes);
+
 StoreOptions store_options(const plan::Program& program, const plan::Pass& pass);
 
 }  // namespace restride::cpu

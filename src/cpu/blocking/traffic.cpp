@@ -62,7 +62,10 @@ std::int64_t cost_of(Parts block) {
 Entries add_prefetches(Schedule& schedule, const GroupLoops& loops, Parts block) {
   std::vector<Range> ranges;
   for (Part part : block) {
-    if (part.is_constant() || loops.innermost_step(part.from) == 0) continue;
+    // A gather's kernel prefetches by itself.
+    if (part.is_constant() || part.gather != nullptr || loops.innermost_step(part.from) == 0) {
+      continue;
+    }
     // If the part skips lines, each iteration of the loop with the longest step is a range.
     map::Loop far = {1, 0, 0};
     if (!reads_one_range(part)) {

@@ -14,6 +14,11 @@ Kernel streamed_rows_kernel(RowsVariant variant);
 void stream_lines(char* dst, const char* buffer, std::int64_t lines, const char* upcoming,
                   std::int64_t upcoming_lines);
 void fill(char* dst, const char* src, const Box& box, const void* parameters);
+GatherKernel gather_kernel(std::int64_t row_bytes);
+void streamed_gather(char* dst, const char* table, const char* indices, std::int64_t count,
+                     std::int64_t readable, const IndexedRows& rows);
+bool any_outside(const char* numbers, std::int64_t count, std::int64_t lowest,
+                 std::int64_t highest);
 ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, Finish finish);
 ShuffleKernel weave_kernel(int rounds, Finish finish);
 ShuffleKernel zip_kernel(int side, bool masked);

@@ -84,6 +84,28 @@ enum class RowsVariant {
   kCarrying,
 };
 
+/// What a gather's kernel copies: in each plane and for each index, some rows of the slice of the
+/// table that the index picks.
+struct IndexedRows {
+  BoxLoop planes;
+  /// From one index to the next in the destination.
+  std::int64_t dst_step;
+  BoxLoop rows;
+  std::int64_t row_bytes;
+  /// The table has so many slices, so many bytes apart.
+  std::int64_t extent;
+  std::int64_t stride;
+  /// If not 0, the first bytes of each row are prefetched for the index that comes so many later.
+  std::int64_t prefetched_indices_ahead;
+  std::int64_t prefetched_bytes;
+};
+
+/// Takes `count` dense int64 indices, of which a negative one counts from the back. It may look
+/// ahead at `readable` of them, which is no fewer. An index out of range picks slice 0: they have
+/// been checked, but another thread may have changed them since.
+using GatherKernel = void (*)(char* dst, const char* table, const char* indices, std::int64_t count,
+                              std::int64_t readable, const IndexedRows& rows);
+
 // Shuffles, weaves and zips build each vector of their output from several sources.
 
 inline constexpr int kMaxShuffleSources = 128;
@@ -316,6 +338,13 @@ struct KernelTable {
   Kernel (*streamed_rows)(RowsVariant variant);
   /// Each row repeats the `row.dst_step` bytes that its source starts with.
   Kernel fill;
+  /// For rows of exactly `row_bytes`.
+  GatherKernel (*gather)(std::int64_t row_bytes);
+  /// For rows of any length, whose whole cache lines bypass the caches.
+  GatherKernel streamed_gather;
+  /// Whether any of some dense int64 lies outside [lowest, highest], which is within 2^62 of zero.
+  bool (*any_outside)(const char* numbers, std::int64_t count, std::int64_t lowest,
+                      std::int64_t highest);
 
   // The next five return null where there is no such kernel. The first four need a byte lookup,
   // which the portable set lacks.

@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "cpu/run/gathers.h"
+
 namespace restride::cpu {
 namespace {
 
@@ -47,6 +49,10 @@ void MoveRunner::run_shuffle(const Shuffle& shuffle, char* dst, const Position& 
 [[gnu::always_inline]] inline void MoveRunner::run_move(const Move& move, char* dst,
                                                         const Position& position) const {
   if (move.shuffle != nullptr) return run_shuffle(*move.shuffle, dst, position);
+  if (move.gather != nullptr) {
+    return run_gather(move, entries_of(schedule_.loops, move.outer_loops), addresses_, dst,
+                      position.offset(move.src));
+  }
   const char* const src = source(move.src, position);
   if (in_place_ && dst == src && move.may_be_in_place) return;
   if (move.outer_loops.count == 0) return move.kernel(dst, src, move.box, move.parameters);

@@ -7,6 +7,7 @@
 #include "cpu/kernel_set.h"
 #include "cpu/select/clusters.h"
 #include "cpu/select/copies.h"
+#include "cpu/select/gathers.h"
 #include "cpu/select/rows.h"
 
 // Each kernel does one thing. A part that needs several passes through scratch memory between them,
@@ -163,8 +164,9 @@ bool add_repeated(BlockBuilder& block, Parts cluster) {
 void add_parts(BlockBuilder& block, Parts parts) {
   while (!parts.empty()) {
     const BlockBuilder::ScratchScope scope(block);
-    const Parts cluster = take_cluster(parts, 0);
-    if (add_repeated(block, cluster) || add_converted_together(block, cluster)) continue;
+    const Parts cluster = add_gathers(block, take_cluster(parts, 0));
+    if (cluster.empty() || add_repeated(block, cluster) || add_converted_together(block, cluster))
+      continue;
     // The parts that are still to be copied after their conversions move to the front.
     std::size_t copies = 0;
     for (Part& part : cluster) {

@@ -4,6 +4,7 @@
 
 // The entry to this folder, which chooses the kernels of a block:
 //
+//   gathers.cpp  goes first, and leaves only parts that read plain memory
 //   moves.cpp    decides where cells are converted, and what is built once and then repeated
 //   copies.cpp   adds what is left, which are copies, by the method that choose.cpp names
 //   choose.cpp   compares the candidates that the files of the kernel families propose

@@ -25,7 +25,9 @@ Part make_part(Schedule& schedule, const plan::Piece& piece, Base to, DType dtyp
           dtype.size(),
           piece.source_dtype.size(),
           conversion_of(schedule, piece),
-          number};
+          number,
+          1,
+          piece.gather};
 }
 
 void merge_rows_into_cells(Part& part) {

@@ -30,6 +30,8 @@ struct Part : map::Walk {
   std::uint32_t piece;
   /// How many parts share_next_loop() has cut its piece into, if it cut all as often as this one.
   std::int32_t siblings = 1;
+  /// As in plan::Piece. Of this folder, only gathers.cpp gets to see a part that has one.
+  const plan::Gather* gather = nullptr;
 
   /// Null unless masks do all of the conversion.
   const Masks* masks() const {
@@ -43,10 +45,12 @@ struct Part : map::Walk {
            dst_cell_bytes == src_cell_bytes && map::has_equal_steps(*this);
   }
   /// The bytes of a block that a cell counts for. A conversion also needs room for the cells that
-  /// it makes on the way.
+  /// it makes on the way, and for those that are gathered before it.
   std::int64_t cell_weight() const {
-    return needs_cell_kernels() ? std::max(dst_cell_bytes, conversion->all_cell_bytes / 2)
-                                : dst_cell_bytes;
+    if (conversion == nullptr) return dst_cell_bytes;
+    return (gather != nullptr ? src_cell_bytes : 0) +
+           (needs_cell_kernels() ? std::max(dst_cell_bytes, conversion->all_cell_bytes / 2)
+                                 : dst_cell_bytes);
   }
   bool is_constant() const {
     return !from.is_scratch && from.buffer.space == plan::Buffer::kConstants;

@@ -15,6 +15,7 @@ from ..._core import Order
 from ..._numpy import ArrayPlaceholder
 from ..._ops import join, pad, reorder, replicate
 from ..._ops.slice import parts_of
+from ..._ops.take import taken
 from ..._placeholder import Placeholder
 from .. import axes as relatives
 from ..spellings import Meaning, released, unreleased, written_to
@@ -345,6 +346,33 @@ def gathered_like_numpy(
     return _core.transpose(in_memory, sorted(range(len(order)), key=order.__getitem__))
 
 
+def _gathered(x: Placeholder, indices: Placeholder, axis: Any) -> Placeholder:
+    if indices.dtype.kind not in "iu" or not indices.dtype.isnative:
+        raise NotImplementedError(f"the indices have dtype {indices.dtype}")
+    return taken(x, indices, axis)
+
+
+def _take(
+    a: Placeholder, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise"
+) -> Placeholder:
+    if mode != "raise":
+        raise NotImplementedError(f"it has mode={mode!r}")
+    if not isinstance(a, Placeholder):
+        raise NotImplementedError("the array is a list")
+    if isinstance(indices, Placeholder):
+        if not np.can_cast(indices.dtype, np.intp):
+            raise NotImplementedError(f"the indices have dtype {indices.dtype}")
+        result = _gathered(a, indices, axis)
+    elif isinstance(indices, list):
+        x = reorder.raveled(a) if axis is None else a
+        along = axis_index("take", 0 if axis is None else axis, x.ndim)
+        result = _core.fresh(relatives.picked(x, along, integers("take", "indices", indices)))
+    else:
+        raise NotImplementedError("the indices are no array or list")
+    _core.mark_scalars(a)
+    return written_to(out, result)
+
+
 def get_item(x: Placeholder, index: Any) -> Placeholder:
     """The indices that the extension does not take by itself."""
     found = relatives.advanced_index(x, index)
@@ -358,7 +386,11 @@ def get_item(x: Placeholder, index: Any) -> Placeholder:
         return result
     view, axis, indices = found
     if isinstance(indices, Placeholder):
-        raise NotImplementedError("the index is an array")
+        # With axes in another order, the index would have a say in how the result lies.
+        steps = [abs(step) for step, n in zip(indices.strides, indices.shape, strict=True) if n > 1]
+        if indices.ndim == 0 or sorted(steps, reverse=True) != steps:
+            raise NotImplementedError("the index has no axes, or they are not in C order")
+        return gathered_like_numpy(_gathered(view, indices, axis), view, axis, indices.ndim)
     return gathered_like_numpy(
         relatives.picked(view, axis, integers("index", "indices", indices)), view, axis
     )
@@ -442,6 +474,7 @@ FUNCTIONS: dict[str, Meaning] = {
     "concatenate": Meaning(_concatenate, (0, 2), released=True),
     "stack": Meaning(_stack, (0, 2), released=True),
     "insert": Meaning(_insert, (0, 2)),
+    "take": Meaning(_take, (0, 1, 3)),
     **unreleased(
         {
             "block": _block,
@@ -472,7 +505,7 @@ METHODS: dict[str, Meaning] = released(
             lambda a, *axes: reorder.transposed(a, axes[0] if len(axes) == 1 else axes or None)
         ),
     }
-)
+) | {"take": FUNCTIONS["take"]}
 
 PROPERTIES: dict[str, Meaning] = {
     **released(

@@ -34,6 +34,11 @@ def in_format(result: Placeholder, model: Placeholder, memory_format: Any) -> Pl
     return _core.fresh(result, Order.TORCH_CHANNELS_LAST)
 
 
+def cell_bytes(value: float, dtype: torch.dtype) -> bytes:
+    """A number as PyTorch's `full` converts it."""
+    return bytes(torch.full((1,), value, dtype=dtype, device="cpu").view(torch.uint8).tolist())
+
+
 def as_cell(like: Placeholder, value: Any, dtype: torch.dtype) -> Placeholder:
     """A number as a tensor of rank 0. PyTorch takes it to 16 bits through float32."""
     if dtype not in STANDARD_DTYPES:
@@ -45,12 +50,7 @@ def as_cell(like: Placeholder, value: Any, dtype: torch.dtype) -> Placeholder:
         return _core.number(like, value, [torch.float32, dtype] if is_short else [dtype])
     if type(value) not in (bool, int, float):
         raise NotImplementedError("the value is no plain number")
-    return _core.full(
-        like,
-        [],
-        dtype,
-        bytes(torch.full((1,), value, dtype=dtype, device="cpu").view(torch.uint8).tolist()),
-    )
+    return _core.full(like, [], dtype, cell_bytes(value, dtype))
 
 
 def _constant(

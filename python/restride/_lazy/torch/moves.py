@@ -20,7 +20,7 @@ from ..._torch import private
 from ..._torch.support import device
 from .. import axes as relatives
 from ..spellings import Meaning, released, unreleased, written_to
-from .fills import STANDARD_DTYPES, in_format
+from .fills import STANDARD_DTYPES, cell_bytes, in_format
 
 _UNREADABLE_KINDS = "meta mkldnn mps nested quantized sparse sparse_csr xla xpu".split()
 _PAD_MODES = ("constant", "reflect", "replicate", "circular")
@@ -420,6 +420,66 @@ def gathered_like_pytorch(
     return _fresh(result, Order.TORCH_INDEX, [_core.broadcast_to(rest, result.shape), spread])
 
 
+def _as_indices(indices: Any) -> Placeholder:
+    if not isinstance(indices, Placeholder) or indices.dtype not in (torch.int32, torch.int64):
+        raise NotImplementedError("the indices are no tensor of int32 or int64")
+    return indices
+
+
+def _index_select(input: Placeholder, dim: Any, index: Any) -> Placeholder:
+    if _as_indices(index).ndim != 1:
+        raise NotImplementedError("the index is no vector")
+    axis = axis_index("index_select", dim, input.ndim)
+    return _fresh(_core.take(input, index, axis, counts_back=False))
+
+
+def _embedding(
+    input: Any,
+    weight: Placeholder,
+    padding_idx: Any = None,
+    max_norm: Any = None,
+    norm_type: Any = 2.0,
+    scale_grad_by_freq: Any = False,
+    sparse: Any = False,
+) -> Placeholder:
+    """The options that it ignores change only the gradient, which is PyTorch's to compute."""
+    if max_norm is not None or weight.ndim != 2:
+        raise NotImplementedError("it has max_norm, or the weight is no matrix")
+    if padding_idx is not None:
+        axis_index("embedding", padding_idx, weight.shape[0])
+    return _fresh(_core.take(weight, _as_indices(input), 0, counts_back=False))
+
+
+def _pad_sequence(
+    sequences: Sequence[Placeholder],
+    batch_first: Any = False,
+    padding_value: Any = 0.0,
+    padding_side: Any = "right",
+) -> Placeholder:
+    first = sequences[0]
+    if (
+        len({(x.dtype, x.ndim) for x in sequences}) > 1
+        or first.dtype not in STANDARD_DTYPES
+        or first.ndim == 0
+        or (first.ndim > 1 and len({x.shape[1:] for x in sequences}) > 1)
+    ):
+        raise NotImplementedError("the sequences differ in more than their lengths")
+    if (
+        type(batch_first) is not bool
+        or type(padding_value) not in (int, float)
+        or padding_side not in ("left", "right")
+    ):
+        raise NotImplementedError("an argument is unusual")
+    constant = cell_bytes(float(padding_value), first.dtype)
+    if padding_side == "left":
+        result = _core.flip(
+            _core.pad_stack([_core.flip(x, [0]) for x in sequences], (), constant), [1]
+        )
+    else:
+        result = _core.pad_stack(sequences, (), constant)
+    return _fresh(result if batch_first else relatives.swapaxes(result, 0, 1))
+
+
 def get_item(x: Placeholder, index: Any) -> Placeholder:
     """The indices that the extension does not take by itself."""
     items = index if isinstance(index, tuple) else (index,)
@@ -440,7 +500,10 @@ def get_item(x: Placeholder, index: Any) -> Placeholder:
         return _core.fresh(view)
     view, axis, indices = found
     if isinstance(indices, Placeholder):
-        raise NotImplementedError("the index is a tensor")
+        if indices.ndim == 0:
+            raise NotImplementedError("the index is a tensor of rank 0")
+        result = _core.take(view, _as_indices(indices), axis)
+        return gathered_like_pytorch(result, view, axis, indices)
     positions = integers("index", "indices", indices)
     as_tensor = _core.full(x, [len(positions)], torch.int64, 0)
     return gathered_like_pytorch(relatives.picked(view, axis, positions), view, axis, as_tensor)
@@ -529,6 +592,7 @@ SHARED: dict[str, Meaning] = {
         }
     ),
     "detach": Meaning(_core.detach),
+    "index_select": Meaning(_taking_out(_index_select), (0, 2)),
 }
 
 _CASTS = {"byte": torch.uint8, "char": torch.int8} | {
@@ -643,10 +707,12 @@ FUNCTIONS: dict[Any, Meaning] = {
     ),
     **unreleased(
         {
+            private.native_pad_sequence: _pad_sequence,
             torch.nn.functional.unfold: _patches,
             # What Dynamo turns x.T and x.mT into.
             torch.ops.aten.mT: relatives.matrix_transpose,
             torch.ops.aten.numpy_T: reorder.transposed,
         }
     ),
+    torch.nn.functional.embedding: Meaning(_embedding, (0, 1)),
 }
