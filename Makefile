@@ -171,7 +171,7 @@ test-versions: .venv/ready
 
 # Measurements. ARGS=--help lists what ARGS may hold.
 
-.PHONY: bench sweep bench-torch bench-threads bench-halo
+.PHONY: bench sweep bench-torch bench-changing bench-threads bench-halo
 
 .venv/bench-ready: .venv/ready
 	$(call install,bench)
@@ -183,6 +183,10 @@ bench sweep: build .venv/bench-ready
 
 bench-torch: build .venv/bench-ready
 	$(BIN)/python -m benchmarks.pytorch $(ARGS)
+
+bench-changing: build .venv/test-ready
+	$(BIN)/cmake --build $(BUILD) --target benchmark_native
+	$(BIN)/python -m benchmarks.changing $(ARGS)
 
 bench-threads: build .venv/test-ready
 	$(BIN)/python -m benchmarks.threads $(ARGS)
