@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from .job import Job, in_turns
 
 # More shapes than any of restride's caches holds, so each is new when its turn comes again.
-TINY_SHAPES = 12_000
+TINY_SHAPES = 60_000
 INPUTS = 2048
 
 
@@ -83,13 +84,15 @@ def _rotate_half(x: Any) -> Any:
     return np.concatenate([-x[..., half:], x[..., :half]], -1)
 
 
+@functools.cache
 def _tiny_arrays() -> list[np.ndarray]:
-    """Of up to 1,000 cells, each in another shape."""
-    sides = itertools.product(range(1, 60), range(1, 60), range(2, 60))
-    shapes = [shape for shape in sides if shape[0] * shape[1] * shape[2] <= 1000]
+    """Of up to 2,000 cells, each in another shape."""
+    sides = itertools.product(range(1, 31), range(1, 31), range(1, 31), range(2, 101))
+    shapes = [shape for shape in sides if math.prod(shape) <= 2000]
     order = np.random.default_rng(0).permutation(len(shapes))[:TINY_SHAPES]
     assert len(order) == TINY_SHAPES
-    return [np.arange(np.prod(shapes[i]), dtype=np.float32).reshape(shapes[i]) for i in order]
+    cells = np.arange(2000, dtype=np.float32)
+    return [cells[: math.prod(shapes[i])].reshape(shapes[i]) for i in order]
 
 
 def _tiny(name: str, arguments_of: Callable[[int, Any], tuple[Any, ...]], contender: str) -> Any:
@@ -106,7 +109,7 @@ def tiny() -> Iterator[Job]:
     for title, name, arguments_of in (
         ("concat, new shape", "concat", lambda _, x: ([x, x],)),
         ("pad, new shape", "pad", lambda _, x: (x, 1)),
-        ("roll, new shape", "roll", lambda _, x: (x, 1, 2)),
+        ("roll, new shape", "roll", lambda _, x: (x, 1, -1)),
         ("roll, new shift", "roll", lambda i, _: (line, i, 0)),
         ("fused rotate_half, new shape", "fused", lambda _, x: (x,)),
     ):

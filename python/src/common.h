@@ -117,11 +117,13 @@ auto parked_at_exit(Body body) {
   }
 }
 
-/// Lets other threads run while this one writes so many bytes, if that is long enough.
+/// Smaller runs take some ten microseconds at most, far less than winning the GIL back may.
+inline constexpr std::int64_t kMinBytesWithoutGil = std::int64_t{256} << 10;
+
+/// Lets other threads run for as long as it lives, if that `is_wanted`.
 class GilRelease {
  public:
-  explicit GilRelease(std::int64_t bytes)
-      : thread_(bytes >= kMinBytes ? PyEval_SaveThread() : nullptr) {}
+  explicit GilRelease(bool is_wanted) : thread_(is_wanted ? PyEval_SaveThread() : nullptr) {}
   GilRelease(const GilRelease&) = delete;
   GilRelease& operator=(const GilRelease&) = delete;
   ~GilRelease() {
@@ -129,9 +131,6 @@ class GilRelease {
   }
 
  private:
-  /// Smaller runs take some ten microseconds at most, far less than winning the GIL back may.
-  static constexpr std::int64_t kMinBytes = std::int64_t{256} << 10;
-
   PyThreadState* thread_;
 };
 

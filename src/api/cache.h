@@ -19,6 +19,10 @@ using CacheKey = detail::SmallVector<std::int64_t, 64>;
 ///
 /// A new entry is on probation until it is found for the first time. Entries on probation leave
 /// first, so a stream of shapes that never come again does not push out those that do.
+///
+/// In such a stream, destroying an entry that has left the CPU's caches costs a third as much as
+/// making it. So once a cacheful of newcomers in a row has left unused, most of the next ones leave
+/// after a few insertions. The rest stay as long as before, and the first to be found ends that.
 class Cache {
  public:
   struct Limits {
@@ -60,6 +64,7 @@ class Cache {
   /// The most recently used comes first.
   using Slots = std::list<Slot>;
 
+  Slots::iterator newcomer_to_evict();
   void evict(Slots::iterator slot, Slots& evicted);
 
   Limits limits_;
@@ -68,6 +73,8 @@ class Cache {
   std::unordered_map<Span<std::int64_t>, Slots::iterator, Hash, Equal> index_;
   std::size_t bytes_ = 0;
   std::size_t bytes_on_probation_ = 0;
+  /// How many newcomers have left since one was last found.
+  std::size_t wasted_ = 0;
 };
 
 }  // namespace restride::front_end

@@ -14,19 +14,23 @@ constexpr std::int64_t kNotDense = -1;
 std::int64_t dense_bytes(Span<std::int64_t> shape, const std::int64_t* strides,
                          std::int64_t stride_unit, std::int64_t cell_bytes) {
   std::int64_t bytes = cell_bytes;
-  // NumPy gives an empty array strides of 0.
-  const bool is_empty = std::find(shape.begin(), shape.end(), 0) != shape.end();
+  bool is_empty = false;
+  bool is_broadcast = false;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     const std::int64_t extent = shape[axis];
+    is_empty |= extent == 0;
     if (extent == 0 || extent == 1) continue;
     std::int64_t stride = 0;
     if (extent < 0 || __builtin_mul_overflow(strides[axis], stride_unit, &stride) ||
-        (stride != bytes && !(is_empty && stride == 0))) {
+        (stride != bytes && stride != 0)) {
       return kNotDense;
     }
+    is_broadcast |= stride == 0;
     bytes = size_product(bytes, extent);
   }
-  return bytes > kMaxBytes ? kNotDense : is_empty ? 0 : bytes;
+  // NumPy gives an empty array strides of 0.
+  if (bytes > kMaxBytes || (is_broadcast && !is_empty)) return kNotDense;
+  return is_empty ? 0 : bytes;
 }
 
 }  // namespace
@@ -52,7 +56,8 @@ bool DirectJoin::start(Span<std::int64_t> shape) {
   return rows_ > 0;
 }
 
-bool DirectJoin::add_shape(Span<std::int64_t> shape, std::int64_t bytes) {
+[[gnu::always_inline]] inline bool DirectJoin::add_shape(Span<std::int64_t> shape,
+                                                         std::int64_t bytes) {
   if (shape.size() != shape_.size()) return false;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (kind_ == Kind::kPadStack) {

@@ -10,6 +10,8 @@
 
 #include "api/cache.h"
 #include "api/direct_join.h"
+#include "core/fault_log.h"
+#include "core/instruction.h"
 #include "core/layout.h"
 #include "restride/restride.h"
 
@@ -18,7 +20,7 @@
 
 namespace restride::front_end {
 
-/// Whether astype() can convert between the two.
+/// Whether astype() can convert between the two, and keep the shape.
 bool has_cast(DType from, DType to);
 
 /// Value's constructor, with errors in the name of the operator `op`.
@@ -46,6 +48,10 @@ Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> 
 std::optional<std::string> find_bad_index(const void* indices, const Layout& layout,
                                           Interval allowed);
 
+/// One operation of a formula, on operands that broadcast. `dtype` is that of the result. The
+/// operands must have dtypes that suit the operation, as core/instruction.h describes them.
+Value computed(const Computation& computation, Span<Value> operands, DType dtype);
+
 /// Plan's constructor, with errors in the name of the operator `op`.
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,
                const PlanOptions& options = {});
@@ -70,7 +76,11 @@ class DeviceContext {
 /// Runs `plan` on pointers to tensors of its layouts, unchecked. It allocates the workspace, and a
 /// temporary where an overlap needs one. `context` is null just for a plan on the CPU.
 void run(const Plan& plan, const void* const* inputs, void* const* outputs, Outputs kind,
-         DeviceContext* context = nullptr);
+         DeviceContext* context = nullptr, FaultLog* faults = nullptr);
+
+/// Whether a run may call a Function, and whether it has anything to tell a FaultLog.
+bool calls_functions(const Plan& plan);
+bool watches_faults(const Plan& plan);
 
 /// About how much memory the plan keeps alive.
 std::size_t held_bytes(const Plan& plan);
@@ -93,7 +103,7 @@ void poison_for_tests(void* data, std::size_t bytes);
 
 /// Where one cell of an output comes from.
 struct Origin {
-  enum Kind { kInput, kConstant, kWorkspace };
+  enum Kind { kInput, kConstant, kWorkspace, kFormula };
 
   Kind kind;
   std::size_t input;  ///< For kInput.

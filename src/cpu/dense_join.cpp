@@ -1,6 +1,7 @@
 #include "cpu/dense_join.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/layout.h"
 #include "cpu/blocking/streaming.h"
@@ -29,7 +30,6 @@ class RowWriter {
  public:
   explicit RowWriter(bool streams)
       : kernels_(kernels()),
-        any_rows_(kernels_.rows(RowsVariant::kCopy, kAnyRowBytes)),
         streamed_rows_(streams ? kernels_.streamed_rows(RowsVariant::kCopy) : nullptr) {}
   RowWriter(const RowWriter&) = delete;
   RowWriter& operator=(const RowWriter&) = delete;
@@ -41,12 +41,13 @@ class RowWriter {
   void copy(char* dst, const char* src, std::int64_t bytes, std::int64_t rows,
             std::int64_t dst_step) const {
     if (bytes == 0 || rows == 0) return;
-    Kernel kernel = any_rows_;
-    if (streamed_rows_ != nullptr && bytes >= kMinUnstagedRowBytes) {
-      kernel = streamed_rows_;
-    } else if (rows >= kMinKernelLoopCount) {
-      kernel = kernels_.rows(RowsVariant::kCopy, bytes);
+    const bool streams = streamed_rows_ != nullptr && bytes >= kMinUnstagedRowBytes;
+    if (rows == 1 && !streams) {
+      // For one row of a length that cannot be foreseen, the C library has the fewest branches.
+      std::memcpy(dst, src, bytes);
+      return;
     }
+    const Kernel kernel = streams ? streamed_rows_ : kernels_.rows(RowsVariant::kCopy, bytes);
     kernel(dst, src, {{1, 0, 0}, {rows, dst_step, bytes}, {bytes, 1, 1}}, nullptr);
   }
 
@@ -59,7 +60,6 @@ class RowWriter {
 
  private:
   const KernelTable& kernels_;
-  Kernel any_rows_;
   Kernel streamed_rows_;
 };
 

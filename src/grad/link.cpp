@@ -42,8 +42,10 @@ std::int64_t Variable::cells() const {
 std::optional<Link> LinkFinder::operator()(const Piece& piece, bool magnitude) {
   const auto* shifted = std::get_if<Shifted>(&piece.source->content);
   const SourcePtr& source = shifted != nullptr ? shifted->base : piece.source;
-  // Tangents refuses a gather whose table has a gradient.
+  // The front end never does arithmetic on what needs a gradient, and Tangents refuses to gather
+  // it.
   if (std::holds_alternative<Constant>(source->content) ||
+      std::holds_alternative<Formula>(source->content) ||
       std::holds_alternative<Gathered>(source->content) || !is_differentiable(source->dtype)) {
     return std::nullopt;
   }

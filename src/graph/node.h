@@ -99,7 +99,12 @@ struct Take {
   std::size_t axis;
 };
 
-using Action = std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice, Take>;
+/// Writes the operand to the workspace in C order, and reads those bytes in the node's dtype.
+struct Reinterpret {};
+
+/// The operands of a Computation have the node's shape.
+using Action = std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice, Take,
+                            Reinterpret, Computation>;
 
 }  // namespace restride::graph
 

@@ -78,6 +78,14 @@ Map moved(Map operand, const Move& move) {
       move);
 }
 
+map::Formula moved(map::Formula formula, const Move& move) {
+  formula.shape = moved_shape(formula.shape, move);
+  for (std::shared_ptr<const Map>& operand : formula.operands) {
+    operand = std::make_shared<const Map>(moved(*operand, move));
+  }
+  return formula;
+}
+
 Map rearranged(const Map& operand, const map::AxisPlacer& placer, const Rearrange& rearrange) {
   Map result = map::resized(operand, rearrange.axis, rearrange.extent);
   for (const map::Segment& segment : rearrange.segments) placer.place(segment, result);
@@ -145,6 +153,7 @@ Map dynamically_sliced(Map operand, const Map& starts, const Dims& shape) {
   // A run-time start is only an added offset if the operand is one strided view.
   const Dims extents = operand.shape;
   const bool is_view = map::view_strides(operand) &&
+                       !std::holds_alternative<map::Formula>(operand.pieces[0].source->content) &&
                        !std::holds_alternative<map::Gathered>(operand.pieces[0].source->content);
   Map result = is_view ? std::move(operand) : map::through_temporary(operand);
   const Dims strides = map::view_strides(result).value_or(Dims{});

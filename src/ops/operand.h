@@ -23,13 +23,19 @@ Value empty(DType dtype, Dims shape);
 /// The same cells in another shape, which is checked already.
 Value reshaped(const Value& x, Dims shape);
 
+/// The same cells on one axis.
+Value flattened(const Value& x);
+
 /// The cells of a range of one axis, which lies inside it.
 Value narrowed(const Value& x, std::size_t axis, Interval cells);
 
 /// dynamic_slice(), for starts that are known now.
 Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes);
 
-/// astype(), with errors in the name of `op`.
+/// As front_end::computed().
+Value computed(const Computation& computation, Span<Value> operands, DType dtype);
+
+/// Those casts of astype() that keep the shape, with errors in the name of `op`.
 Value cast(std::string_view op, const Value& x, DType dtype);
 
 }  // namespace restride::ops

@@ -52,11 +52,11 @@ Value padded_at_ends(Value x, const Dims& slot, const map::SourcePtr& constant) 
 
 }  // namespace
 
-Value pad_stack(Span<Value> inputs, Span<std::int64_t> shape, const Scalar& value) {
+Value pad_stack(Span<Value> inputs, const IntegerList& shape, const Scalar& value) {
   if (inputs.empty())
     fail(ErrorKind::kValue, kOp, "there are 0 inputs, but at least one is needed");
   const DType dtype = inputs[0].dtype();
-  const Dims slot = slot_shape(inputs, shape);
+  const Dims slot = slot_shape(inputs, shape.checked(kOp, "shape"));
   Dims result = slot;
   result.insert(result.begin(), static_cast<std::int64_t>(inputs.size()));
   check_shape(kOp, "the result", result, dtype);

@@ -26,4 +26,6 @@ Value take(const Value& x, const Value& indices, std::int64_t axis) {
   return graph::Node::make(x.dtype(), std::move(shape), graph::Take{index}, {x, indices});
 }
 
+Value take(const Value& x, const Value& indices) { return take(ops::flattened(x), indices, 0); }
+
 }  // namespace restride

@@ -19,7 +19,7 @@ TEST(Take, OnePlanServesAllIndices) {
   const GuardedTensor x(iota({3, 2}));
   const Value table(x.view.layout);
   const Value indices = placeholder(DType::kInt64, {2});
-  const Plan plan({table, indices}, {take(table, indices)});
+  const Plan plan({table, indices}, {take(table, indices, 0)});
   EXPECT_EQ(plan.workspace_bytes(), 0);
   const GuardedTensor out(plan.output_layout());
   plan.run({x.view, GuardedTensor(int64s({2, 0})).view}, {out.view});
@@ -32,7 +32,7 @@ TEST(Take, APagedCacheIsGatheredJoinedTransposedAndCastInOnePass) {
   const Value pages = placeholder(DType::kFloat16, {100, 16, 4, 64});
   const Value table = placeholder(DType::kInt32, {2, 5});
   const Value fresh = placeholder(DType::kFloat16, {2, 1, 4, 64});
-  const Value tokens = concat({reshape(take(pages, table), {2, 80, 4, 64}), fresh}, 1);
+  const Value tokens = concat({reshape(take(pages, table, 0), {2, 80, 4, 64}), fresh}, 1);
   const Plan plan({pages, table, fresh},
                   {astype(transpose(tokens, {0, 2, 1, 3}), DType::kFloat32)});
   EXPECT_EQ(plan.passes(), 1);
@@ -45,7 +45,7 @@ TEST(Take, AnyViewIsReadWhereItLies) {
   const Value indices(Layout(DType::kUInt16, {3, 2}, {-2, 100}));
   const Value padded = pad(x, {{0, 0}, {1, 1}, {0, 0}});
   for (const Value& table : {x, reshape(x, {-1}), neg(x), padded}) {
-    EXPECT_EQ(Plan({x, indices}, {take(table, indices)}).passes(), 1);
+    EXPECT_EQ(Plan({x, indices}, {take(table, indices, 0)}).passes(), 1);
   }
 }
 
@@ -90,7 +90,7 @@ TEST(Take, IndicesAreCheckedEvenWhereTheirCellsAreDropped) {
   const Value table(x.view.layout);
   const Value given(indices.view.layout);
   for (const Value& used : {given, roll(given, {1}, {0})}) {
-    const Plan plan({table, given}, {slice(take(table, used), {{0, 1}})});
+    const Plan plan({table, given}, {slice(take(table, used, 0), {{0, 1}})});
     const GuardedTensor out(plan.output_layout());
     EXPECT_TRUE(error_of([&] {
                   runner_of(plan)({x.view, indices.view}, {out.view});
@@ -103,6 +103,21 @@ TEST(Take, IndicesAreCheckedEvenWhereTheirCellsAreDropped) {
               }).starts_with("index take: indices[1] is 7"));
 }
 
+TEST(Take, IndicesAreCheckedUnderArithmetic) {
+  const GuardedTensor x(iota({3}));
+  const GuardedTensor indices(int64s({2, 7}));
+  const Value table(x.view.layout);
+  const Value given(indices.view.layout);
+  const Plan plan({table, given}, {take(table, given) + given});
+  EXPECT_EQ(plan.passes(), 1);
+  const GuardedTensor out(plan.output_layout());
+  EXPECT_TRUE(
+      error_of([&] { plan.run({x.view, indices.view}, {out.view}); }).starts_with("index "));
+  EXPECT_TRUE(out.buffer.is_untouched());
+  plan.run({x.view, GuardedTensor(int64s({2, -2})).view}, {out.view});
+  EXPECT_EQ(cells_of<std::int64_t>(read(out.view)), (Ints{4, -1}));
+}
+
 TEST(Take, Refusals) {
   const Value x = placeholder(DType::kFloat32, {3, 2});
   const Value indices = placeholder(DType::kInt64, {2});
@@ -110,14 +125,14 @@ TEST(Take, Refusals) {
             "type take: indices has dtype float32, but must hold integers");
   EXPECT_EQ(error_of([&] { take(x, indices, 2); }),
             "axis take: axis 2 is out of bounds for rank 2");
-  EXPECT_EQ(error_of([&] { take(placeholder(DType::kFloat32, {0, 2}), indices); }),
+  EXPECT_EQ(error_of([&] { take(placeholder(DType::kFloat32, {0, 2}), indices, 0); }),
             "index take: indices has shape (2,), but axis 0 of x has no cells to take");
   EXPECT_TRUE(error_of([&] {
                 take(placeholder(DType::kFloat4Packed, {4}), indices);
               }).starts_with("type take: x has dtype"));
-  EXPECT_EQ(error_of([&] { Plan({x, indices}, {take(x, indices)}, {{Device::kCuda}}); }),
+  EXPECT_EQ(error_of([&] { Plan({x, indices}, {take(x, indices, 0)}, {{Device::kCuda}}); }),
             "value plan: the device is cuda:0, but take runs only on the CPU");
-  EXPECT_EQ(error_of([&] { front_end::Derivative("f", {x, indices}, {take(x, indices)}, {0}); }),
+  EXPECT_EQ(error_of([&] { front_end::Derivative("f", {x, indices}, {take(x, indices, 0)}, {0}); }),
             "type take: x needs a gradient, but restride has none for a gather");
 }
 

@@ -1,3 +1,4 @@
+#include "api/cache.h"
 #include "api/direct_join.h"
 #include "helpers.h"
 
@@ -63,6 +64,26 @@ TEST(DirectJoin, TakesRaggedBatchesAndLeavesToPlansWhatTheyDoBetter) {
   EXPECT_FALSE(is_direct(kConcat, 2, dense({1 << 20}), 0)) << "one thread for each input";
   EXPECT_FALSE(is_direct(kStack, 3, dense({1000}), 1)) << "rows of one cell";
   EXPECT_FALSE(is_direct(kConcat, 2, {DType::kFloat32, {4}, {8}}, 0)) << "gaps";
+}
+
+TEST(Cache, AStreamOfNewKeysSparesUsedEntriesAndEndsOnceKeysComeAgain) {
+  front_end::Cache cache({.entries = 256, .bytes = 1 << 20});
+  const auto use = [&](std::int64_t key) {
+    const bool was_there = cache.find({key}) != nullptr;
+    if (!was_there) cache.insert({key}, nullptr, 0);
+    return was_there;
+  };
+  use(-1);
+  use(-1);
+  for (std::int64_t key = 1000; key < 10000; ++key) use(key);
+  EXPECT_TRUE(use(-1));
+
+  int found = 0;
+  for (int round = 0; round < 3; ++round) {
+    found = 0;
+    for (std::int64_t key = 0; key < 100; ++key) found += use(key);
+  }
+  EXPECT_EQ(found, 100);
 }
 
 }  // namespace

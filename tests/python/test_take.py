@@ -136,6 +136,42 @@ def test_a_paged_cache_is_gathered_joined_and_transposed_at_once():
     assert "gather" in str(plan)
 
 
+WITH_ARITHMETIC = [
+    lambda x, i, y: x[i] * 2 + y,
+    lambda x, i, y: (x[i] - x[i[::-1]]).T,
+    lambda x, i, y: np.roll(x[i], 1, 1) * x[i][:, :1],
+    lambda x, i, y: np.where(y > 0.5, x[i].astype("f8"), -y),
+    lambda x, i, y: np.concatenate([x[i], y], 1) / 3,
+    lambda x, i, y: x.T[:, i] + y.T,
+]
+
+
+@pytest.mark.parametrize("function", WITH_ARITHMETIC)
+@pytest.mark.parametrize(("count", "columns"), [(1, 1), (7, 3), (3000, 1), (1500, 70), (5, 9000)])
+def test_a_gather_and_the_arithmetic_after_it_are_one_pass(function, count, columns):
+    rng = np.random.default_rng(0)
+    x, y = rng.random((50, columns), np.float32), rng.random((count, columns), np.float32)
+    fused = always_recorded(function)
+    for dtype in ("i8", "i8", "i2"):
+        indices = rng.integers(-50, 50, count, dtype)
+        assert_same(fused(x, indices, y), function(x, indices, y))
+    assert fused.plan(x, indices, y).passes == 1
+
+
+def test_arithmetic_before_a_gather_and_into_its_own_table():
+    def step(x, order):
+        x += x[order] * 2
+        x[...] = (x + 1)[(order + 1) % len(x)] - x[order]
+        order[...] = order[order] + 0
+
+    x, order = np.arange(30000.0).reshape(-1, 3), np.random.default_rng(0).permutation(10000)
+    expected = x.copy(), order.copy()
+    step(*expected)
+    always_recorded(step)(x, order)
+    assert_same(x, expected[0])
+    assert_same(order, expected[1])
+
+
 @pytest.mark.parametrize(
     ("make", "gather", "bad"),
     [

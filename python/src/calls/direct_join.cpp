@@ -78,7 +78,7 @@ nb::object join_directly(JoinKind kind, Call& call, Span<PyObject*> options) {
   } else {
     result = library.new_array(call.op, library.blueprint(dtype, *layout, {}), *layout);
   }
-  const GilRelease released(static_cast<std::int64_t>(dense_bytes(*layout)));
+  const GilRelease released(dense_bytes(*layout) >= kMinBytesWithoutGil);
   join.run(result.data);
   return std::move(result.array);
 }

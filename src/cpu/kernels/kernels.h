@@ -280,7 +280,7 @@ enum class CellType {
   kBFloat16,
   kFloat32,
   kFloat64,
-  kFloat8,      ///< Any with a sign; its kernels take a SmallFloat.
+  kFloat8,      ///< Any signed float in one byte; its kernels take a SmallFloat.
   kComplex128,  ///< Only to and from kFloat64.
   /// A float32 on its way between float16 and float64: NaNs stay signalling, and it rounds to odd.
   kFloat32InTransit,
@@ -291,7 +291,8 @@ struct SmallFloat {
   std::uint32_t mantissa_bits;
   std::uint32_t bias;
   std::uint32_t sign_shift;
-  std::uint32_t max_finite;  ///< The next code is what overflow gives.
+  std::uint32_t max_finite;
+  std::uint32_t overflow;  ///< The next code, or `max_finite` itself in a format that saturates.
   std::uint32_t nan;
   bool has_infinity;
   bool has_negative_zero;
@@ -327,6 +328,11 @@ struct SumParameters {
   const char* totals;
   const char* signs;
 };
+
+struct MachineForm;
+struct MachineStep;
+/// Its real type depends on the ISA.
+using MachineKernel = void (*)();
 
 struct KernelTable {
   int vector_bytes;
@@ -377,6 +383,12 @@ struct KernelTable {
 
   /// Takes SumParameters, and a box with any steps. Null if there is none.
   Kernel (*sum)(CellType from, CellType total, SumMode mode);
+
+  /// The kernel for a step of the machine in machine.h: on a strip, or else on a single cell.
+  MachineKernel (*machine_kernel)(const MachineForm& form, bool is_wide);
+  /// Runs the steps on a row of so many cells. `strip_cells` is 1 for the kernels of single cells.
+  void (*run_machine)(const MachineStep* steps, char* const* places, std::int64_t cells,
+                      std::int64_t strip_cells);
 
   /// Streams whole lines from a buffer to `dst`. Unless `upcoming` is null, it meanwhile prefetches
   /// `upcoming_lines` from there, which must not be fewer.
