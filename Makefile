@@ -176,7 +176,7 @@ test-versions: .venv/ready
 # Measurements. ARGS=--help lists what ARGS may hold.
 
 .PHONY: bench sweep bench-programs bench-torch bench-threads bench-halo
-.PHONY: bench-recording bench-planning
+.PHONY: bench-changing bench-recording bench-planning
 
 .venv/bench-ready: .venv/ready
 	$(call install,bench)
@@ -191,6 +191,10 @@ bench-programs: build .venv/bench-ready
 
 bench-torch: build .venv/bench-ready
 	$(BIN)/python -m benchmarks.pytorch $(ARGS)
+
+bench-changing: build .venv/test-ready
+	$(BIN)/cmake --build $(BUILD) --target benchmark_native
+	$(BIN)/python -m benchmarks.changing $(ARGS)
 
 bench-threads: build .venv/test-ready
 	$(BIN)/python -m benchmarks.threads $(ARGS)

@@ -4,6 +4,7 @@ add_library(restride_objects OBJECT
   api/backends.cpp
   api/cache.cpp
   api/derivative.cpp
+  api/direct_join.cpp
   api/front_end.cpp
   api/origins.cpp
   api/plan.cpp
@@ -31,13 +32,16 @@ add_library(restride_objects OBJECT
   cpu/blocking/sums.cpp
   cpu/blocking/tiles.cpp
   cpu/blocking/traffic.cpp
+  cpu/dense_join.cpp
   cpu/formula/compile.cpp
   cpu/formula/regions.cpp
   cpu/formula/run.cpp
   cpu/formula/schedule.cpp
   cpu/kernel_set.cpp
   cpu/pass_copies.cpp
+  cpu/run/gathers.cpp
   cpu/run/groups.cpp
+  cpu/run/indices.cpp
   cpu/run/moves.cpp
   cpu/run/nibbles.cpp
   cpu/run/sums.cpp
@@ -47,6 +51,7 @@ add_library(restride_objects OBJECT
   cpu/select/clusters.cpp
   cpu/select/conversions.cpp
   cpu/select/copies.cpp
+  cpu/select/gathers.cpp
   cpu/select/moves.cpp
   cpu/select/part.cpp
   cpu/select/period.cpp
@@ -71,6 +76,7 @@ add_library(restride_objects OBJECT
   map/patches.cpp
   map/cut.cpp
   map/formula.cpp
+  map/gather.cpp
   map/interval_index.cpp
   map/loops.cpp
   map/map.cpp
@@ -84,9 +90,11 @@ add_library(restride_objects OBJECT
   ops/one_shot.cpp
   ops/operand.cpp
   ops/pad.cpp
+  ops/pad_stack.cpp
   ops/reorder.cpp
   ops/replicate.cpp
   ops/slice.cpp
+  ops/take.cpp
   plan/describe.cpp
   plan/formulas.cpp
   plan/lower.cpp

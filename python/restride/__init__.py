@@ -12,6 +12,7 @@ from ._ops.pad import *
 from ._ops.reorder import *
 from ._ops.replicate import *
 from ._ops.slice import *
+from ._ops.take import *
 from ._runtime import empty_cache as empty_cache
 from ._runtime import get_num_threads as get_num_threads
 from ._runtime import info as info

@@ -117,6 +117,23 @@ auto parked_at_exit(Body body) {
   }
 }
 
+/// Smaller runs take some ten microseconds at most, far less than winning the GIL back may.
+inline constexpr std::int64_t kMinBytesWithoutGil = std::int64_t{256} << 10;
+
+/// Lets other threads run for as long as it lives, if that `is_wanted`.
+class GilRelease {
+ public:
+  explicit GilRelease(bool is_wanted) : thread_(is_wanted ? PyEval_SaveThread() : nullptr) {}
+  GilRelease(const GilRelease&) = delete;
+  GilRelease& operator=(const GilRelease&) = delete;
+  ~GilRelease() {
+    if (thread_ != nullptr) parked_at_exit([this] { PyEval_RestoreThread(thread_); });
+  }
+
+ private:
+  PyThreadState* thread_;
+};
+
 /// Calls Python code, which may give up the GIL.
 inline nb::object call_python(nb::handle function, nb::handle args, nb::handle kwargs = {}) {
   return checked(

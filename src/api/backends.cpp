@@ -12,6 +12,10 @@ namespace restride {
 std::unique_ptr<const plan::Executable> prepare(std::string_view op, const plan::Program& program,
                                                 const PlanOptions& options) {
   const Device device = options.device;
+  if (device.kind != Device::kCpu && !program.gathers.empty()) {
+    fail(ErrorKind::kValue, op, "the device is ", device_name(device),
+         ", but take runs only on the CPU");
+  }
   if (program.has_formulas && device.kind != Device::kCpu) {
     const plan::Pass& pass = *std::find_if(program.passes.begin(), program.passes.end(),
                                            [](const plan::Pass& p) { return !p.formulas.empty(); });

@@ -5,6 +5,7 @@
 #include "api/plan_state.h"
 #include "core/fail.h"
 #include "core/layout.h"
+#include "cpu/run/indices.h"
 #include "graph/node.h"
 #include "runtime/block_cache.h"
 
@@ -82,6 +83,11 @@ Value filled(std::string_view op, DType dtype, const Dims& shape, const Scalar& 
   check_shape(op, "the result", shape, dtype);
   return graph::Node::make(dtype, shape,
                            graph::Fill{map::make_source(dtype, to_constant(op, value, dtype))});
+}
+
+std::optional<std::string> find_bad_index(const void* indices, const Layout& layout,
+                                          Interval allowed) {
+  return cpu::find_bad_index(static_cast<const char*>(indices), layout, allowed);
 }
 
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/cache.h"
+#include "api/direct_join.h"
 #include "core/fault_log.h"
 #include "core/instruction.h"
 #include "core/layout.h"
@@ -41,6 +42,11 @@ Value unfolded(const Value& x, std::int64_t axis, std::int64_t size, std::int64_
 
 /// dynamic_slice(), for starts that are known now.
 Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes);
+
+/// If any of the integers at `indices`, on the CPU, is outside `allowed`: what an error would say
+/// of the first such. `allowed` ends at the extent of the axis.
+std::optional<std::string> find_bad_index(const void* indices, const Layout& layout,
+                                          Interval allowed);
 
 /// One operation of a formula, on operands that broadcast. `dtype` is that of the result. The
 /// operands must have dtypes that suit the operation, as core/instruction.h describes them.

@@ -10,6 +10,7 @@
 #include "graph/inlining.h"
 #include "graph/rewrites.h"
 #include "map/formula.h"
+#include "map/gather.h"
 
 namespace restride::graph {
 namespace {
@@ -206,6 +207,10 @@ class Resolver {
             [&](DynamicSlice) {
               Map operand = maps_[operands[0]].take();
               return dynamically_sliced(std::move(operand), maps_[operands[1]].take(), node.shape);
+            },
+            [&](Take take) {
+              const Map table = maps_[operands[0]].take();
+              return map::gathered(table, maps_[operands[1]].take(), take.axis);
             },
             [&](const Computation&) { return map::computed(formula_of(id)); },
             [&](Reinterpret) {

@@ -9,6 +9,7 @@
 #include "core/cell_ops.h"
 #include "core/constant.h"
 #include "core/instruction.h"
+#include "map/lookup.h"
 #include "map/loops.h"
 #include "restride/span.h"
 #include "restride/tensor.h"
@@ -71,6 +72,15 @@ struct Shifted {
   std::vector<Shift> shifts;
 };
 
+/// Slices of a table, picked by run-time indices. Lookup says what its offsets mean.
+struct Gathered {
+  /// No constant, and no gather.
+  SourcePtr table;
+  /// An input or a temporary.
+  SourcePtr indices;
+  Lookup lookup;
+};
+
 /// Arithmetic on maps of one shape, cell by cell. Its value is that of its last instruction. As a
 /// source it counts as dense and in C order, though its cells go straight to their readers' places
 /// where they can.
@@ -82,7 +92,7 @@ struct Formula {
 };
 
 struct Source {
-  using Content = std::variant<Input, Constant, Temporary, Shifted, Formula>;
+  using Content = std::variant<Input, Constant, Temporary, Shifted, Gathered, Formula>;
 
   Source(DType dtype, Content content);
   Source(const Source&) = delete;
@@ -124,6 +134,9 @@ void for_each_read(const Source::Content& content, Visit visit) {
   } else if (const auto* shifted = std::get_if<Shifted>(&content)) {
     visit(shifted->base);
     for (const Shift& shift : shifted->shifts) visit(shift.starts);
+  } else if (const auto* gathered = std::get_if<Gathered>(&content)) {
+    visit(gathered->table);
+    visit(gathered->indices);
   } else if (const auto* formula = std::get_if<Formula>(&content)) {
     for (const std::shared_ptr<const Map>& operand : formula->operands) {
       for (const Piece& piece : operand->pieces) visit(piece.source);

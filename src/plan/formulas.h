@@ -15,6 +15,7 @@ struct Location {
   Buffer buffer = {};
   std::int64_t offset = 0;
   std::int32_t shift_list = Piece::kNoShifts;
+  const Gather* gather = nullptr;
 };
 
 /// The formulas of a program that is being lowered.

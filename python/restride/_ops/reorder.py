@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import _core
-from .._arguments import axis_indexes, entries, integers, unbounded_integer
+from .._arguments import axis_index, axis_indexes, entries, integers, unbounded_integer
 from .._placeholder import Placeholder
 from .operator import like_x, operator
 from .types import Integers, Out, of_one_array
@@ -26,6 +26,9 @@ def flipped(x: Placeholder, axis: Any = None) -> Placeholder:
 def rolled(x: Placeholder, shift: Any, axis: Any = None) -> Placeholder:
     if axis is None:
         return _core.reshape(rolled(raveled(x), shift, 0), x.shape)
+    # A new shift runs this rule again, so the usual form skips the rest.
+    if type(shift) is int and type(axis) is int and -(2**63) <= shift < 2**63:
+        return _core.roll(x, [shift], [axis_index("roll", axis, x.ndim)])
     shifts = [unbounded_integer("roll", "shift", entry) for entry in entries(shift)]
     axes = axis_indexes("roll", axis, x.ndim)
     if len(shifts) == 1:

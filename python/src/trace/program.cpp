@@ -12,22 +12,6 @@
 namespace restride::python {
 namespace {
 
-/// Smaller runs take some ten microseconds at most, far less than winning the GIL back may.
-constexpr std::int64_t kMinBytesWithoutGil = std::int64_t{256} << 10;
-
-class GilRelease {
- public:
-  GilRelease() = default;
-  GilRelease(const GilRelease&) = delete;
-  GilRelease& operator=(const GilRelease&) = delete;
-  ~GilRelease() {
-    parked_at_exit([this] { PyEval_RestoreThread(thread_); });
-  }
-
- private:
-  PyThreadState* thread_ = PyEval_SaveThread();
-};
-
 void run_plan(const Plan& plan, const Call& call, void* const* outputs, front_end::Outputs kind) {
   if (call.device.kind != Device::kCpu) {
     TensorDeviceContext context(call.op, call.device);
@@ -38,10 +22,8 @@ void run_plan(const Plan& plan, const Call& call, void* const* outputs, front_en
   // A ufunc's loop may ask for the GIL, on any thread, and leave an error.
   const bool calls_loops = front_end::calls_functions(plan);
   {
-    std::optional<GilRelease> released;
-    if (calls_loops || plan.bytes_written() >= kMinBytesWithoutGil) released.emplace();
-    front_end::run(plan, call.input_data.data(), outputs, kind, nullptr,
-                   faults ? &*faults : nullptr);
+    const GilRelease released(calls_loops || plan.bytes_written() >= kMinBytesWithoutGil);
+    front_end::run(plan, call.input_data.data(), outputs, kind, nullptr, faults ? &*faults : nullptr);
   }
   if (calls_loops && PyErr_Occurred() != nullptr) throw nb::python_error();
   if (faults && faults->kinds() != 0) warn_of(*faults);

@@ -21,9 +21,10 @@ class Reads {
     const std::int64_t cell_bytes = piece.source_dtype.size();
     const std::int64_t step =
         piece.loops.empty() ? 0 : std::min(std::abs(piece.loops.back().src_step), kCacheLineBytes);
-    const Interval footprint = map::src_footprint(piece, cell_bytes);
+    const Interval footprint = piece.reads();
     const std::int64_t touched = size_product(map::cell_count(piece), std::max(cell_bytes, step));
-    transposes_ |= step == kCacheLineBytes && touched > 2 * footprint.size();
+    transposes_ |=
+        piece.gather == nullptr && step == kCacheLineBytes && touched > 2 * footprint.size();
     bytes_ = size_sum(bytes_, std::min(footprint.size(), touched));
     hull_ = hull_.hull(footprint);
   }
@@ -76,8 +77,7 @@ std::int64_t share_of_cache(std::int64_t percent) {
 StoreOptions options_for(const Traffic& traffic) {
   const auto [bytes, pieces, transposes] = traffic;
   const bool is_given = given_threshold() >= 0;
-  const bool streams =
-      bytes >= (is_given ? given_threshold() : share_of_cache(kStreamedCachePercent));
+  const bool streams = is_worth_streaming(bytes);
   StoreOptions options = {{streams ? Stores::kStreamedRows : Stores::kCached}, bytes};
   if (bytes < pieces * kMinTriedBytesPerPiece) return options;
 
@@ -92,6 +92,11 @@ StoreOptions options_for(const Traffic& traffic) {
 }
 
 }  // namespace
+
+bool is_worth_streaming(std::int64_t bytes) {
+  return bytes >=
+         (given_threshold() >= 0 ? given_threshold() : share_of_cache(kStreamedCachePercent));
+}
 
 StoreOptions formula_store_options(const plan::Pass& pass) {
   std::map<std::pair<plan::Buffer::Space, std::uint32_t>, Reads> buffers;

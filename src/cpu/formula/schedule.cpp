@@ -57,7 +57,7 @@ std::int64_t cells_that_fit(const Region& region, const Sections& sections) {
     const Accesses own = lists[array];
     const std::int64_t cell_bytes = sections.arrays[array].dtype.size();
     const bool may_stay = own.size() == 1 && !sections.arrays[array].needs_scratch &&
-                          own[0].patch->cell_ops.empty() &&
+                          own[0].patch->cell_ops.empty() && own[0].patch->gather == nullptr &&
                           (own[0].strides.back() == 0 || own[0].strides.back() == cell_bytes);
     if (!may_stay) bytes += cell_bytes;
   }
@@ -158,7 +158,7 @@ class GroupBuilder {
 
   bool is_used_in_place(std::size_t array, std::size_t outer) const {
     return form_of(array, outer) != Form::kScattered && !sections_.arrays[array].needs_scratch &&
-           accesses_[array][0].patch->cell_ops.empty();
+           accesses_[array][0].patch->cell_ops.empty() && accesses_[array][0].patch->gather == nullptr;
   }
 
   /// Whether all blocks read the same cells.
@@ -344,6 +344,7 @@ class GroupBuilder {
     Part part =
         make_part(schedule_.moves, piece, kScratch, access.is_written ? patch.dtype : dtype, 0);
     part.from = base_of(access);
+    part.gather = patch.gather;
     if (access.is_written) std::swap(part.from, part.to);
     return part;
   }
@@ -355,7 +356,7 @@ class GroupBuilder {
     std::sort(parts.begin(), parts.end(),
               [&](const Part& a, const Part& b) { return order(a) < order(b); });
     const Base& from = parts[0].from;
-    const bool fetches = schedule_.is_large && !from.is_scratch && !loop_axes_.empty();
+    const bool fetches = schedule_.is_large && !from.is_scratch && parts[0].gather == nullptr && !loop_axes_.empty();
     const BlockOptions options = {
         .constants = program_.constants,
         .next_src = fetches ? schedule_.moves.numbers[from.steps + loop_axes_.size() - 1] : 0,
