@@ -132,7 +132,8 @@ bool calls_functions(const Plan& plan) { return PlanState::of(plan).program.call
 bool watches_faults(const Plan& plan) { return PlanState::of(plan).program.watches_faults; }
 
 std::size_t held_bytes(const Plan& plan) {
-  // Measured with heaptrack: what each costs in all the forms that a plan keeps of it.
+  // What each costs in all the forms that a plan keeps of it. By mallinfo2, new plans of concats,
+  // pads, rolls, splits and transposes hold 0.5 to 1.4 times this estimate.
   constexpr std::size_t kBytesPerPiece = 768;
   constexpr std::size_t kBytesPerNode = 384;
   const PlanState& state = PlanState::of(plan);

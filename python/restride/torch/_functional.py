@@ -38,7 +38,7 @@ _pad = operator("pad", _pad_rule)
 def _is_for_pytorch(tensors: Any) -> bool:
     """After restride has refused a call: whether that was for a tracer or for a kind of tensor."""
     return is_traced() or any(
-        torch.overrides.is_tensor_like(x) and not _core.can_read(x) for x in tensors
+        hasattr(type(x), "__torch_function__") and not _core.can_read(x) for x in tensors
     )
 
 

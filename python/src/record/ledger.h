@@ -7,8 +7,8 @@
 namespace restride::python {
 
 /// Estimates whether recording a call gains anything, from counts and not from a clock, so that the
-/// same calls always give the same verdict. The figures are nanoseconds, measured on one machine;
-/// only their ratios matter.
+/// same calls always give the same verdict. The figures are rough guesses in nanoseconds, and only
+/// their ratios matter. `make bench-recording` shows whether the verdicts are right.
 class Ledger {
  public:
   /// The library is spared a call that makes a view.
@@ -23,7 +23,7 @@ class Ledger {
     gain_ -= (result.is_tensor() ? 1300 : 500) + bytes_written / 12;
   }
 
-  void note_lazy_array(const ArrayType& type) { gain_ -= type.is_tensor() ? 200 : 100; }
+  void note_lazy_array(const ArrayType& type) { gain_ -= type.is_tensor() ? 200 : 250; }
   void note_real_view(const ArrayType& view) { gain_ -= view.is_tensor() ? 1600 : 100; }
   void note_hand_over(bool of_tensors) { gain_ -= of_tensors ? 1500 : 300; }
   void note_edge() { gain_ -= 5000; }
