@@ -4,8 +4,8 @@ add_library(restride_objects OBJECT
   api/backends.cpp
   api/cache.cpp
   api/derivative.cpp
+  api/direct_join.cpp
   api/front_end.cpp
-  api/operators.cpp
   api/origins.cpp
   api/plan.cpp
   api/runtime.cpp
@@ -32,13 +32,16 @@ add_library(restride_objects OBJECT
   cpu/blocking/sums.cpp
   cpu/blocking/tiles.cpp
   cpu/blocking/traffic.cpp
+  cpu/dense_join.cpp
   cpu/formula/compile.cpp
   cpu/formula/regions.cpp
   cpu/formula/run.cpp
   cpu/formula/schedule.cpp
   cpu/kernel_set.cpp
   cpu/pass_copies.cpp
+  cpu/run/gathers.cpp
   cpu/run/groups.cpp
+  cpu/run/indices.cpp
   cpu/run/moves.cpp
   cpu/run/nibbles.cpp
   cpu/run/sums.cpp
@@ -48,6 +51,7 @@ add_library(restride_objects OBJECT
   cpu/select/clusters.cpp
   cpu/select/conversions.cpp
   cpu/select/copies.cpp
+  cpu/select/gathers.cpp
   cpu/select/moves.cpp
   cpu/select/part.cpp
   cpu/select/period.cpp
@@ -69,9 +73,10 @@ add_library(restride_objects OBJECT
   graph/order.cpp
   graph/resolve.cpp
   graph/rewrites.cpp
-  map/boxes.cpp
+  map/patches.cpp
   map/cut.cpp
   map/formula.cpp
+  map/gather.cpp
   map/interval_index.cpp
   map/loops.cpp
   map/map.cpp
@@ -82,11 +87,14 @@ add_library(restride_objects OBJECT
   ops/elementwise.cpp
   ops/float4.cpp
   ops/join.cpp
+  ops/one_shot.cpp
   ops/operand.cpp
   ops/pad.cpp
+  ops/pad_stack.cpp
   ops/reorder.cpp
   ops/replicate.cpp
   ops/slice.cpp
+  ops/take.cpp
   plan/describe.cpp
   plan/formulas.cpp
   plan/lower.cpp

@@ -9,9 +9,11 @@ add_executable(restride_tests
   api/derivative_test.cpp
   api/error_test.cpp
   api/float4_test.cpp
+  api/gather_test.cpp
   api/operator_test.cpp
   api/overlap_test.cpp
   api/plan_test.cpp
+  api/ragged_test.cpp
   api/random_test.cpp
   api/view_test.cpp
   cpu/kernel_test.cpp

@@ -24,6 +24,14 @@ inline void concat(InputViews inputs, const MutableView& out) { concat(inputs, 0
 RESTRIDE_API void stack(InputViews inputs, std::int64_t axis, const MutableView& out);
 inline void stack(InputViews inputs, const MutableView& out) { stack(inputs, 0, out); }
 
+/// `out[i]` is input i, padded at its ends with `value`.
+RESTRIDE_API void pad_stack(InputViews inputs, const Scalar& value, const MutableView& out);
+inline void pad_stack(InputViews inputs, const MutableView& out) { pad_stack(inputs, 0, out); }
+
+RESTRIDE_API void take(const View& x, const View& indices, std::int64_t axis,
+                       const MutableView& out);
+RESTRIDE_API void take(const View& x, const View& indices, const MutableView& out);
+
 RESTRIDE_API void slice(const View& x, Span<Range> ranges, const IntegerList& axes,
                         const MutableView& out);
 inline void slice(const View& x, Span<Range> ranges, const MutableView& out) {

@@ -24,7 +24,10 @@ const std::shared_ptr<void>* Cache::find(Span<std::int64_t> key) {
   if (found == index_.end()) return nullptr;
   Slot& slot = *found->second;
   proven_.splice(proven_.begin(), slot.is_proven ? proven_ : on_probation_, found->second);
-  if (!slot.is_proven) bytes_on_probation_ -= slot.bytes;
+  if (!slot.is_proven) {
+    bytes_on_probation_ -= slot.bytes;
+    wasted_ = 0;
+  }
   slot.is_proven = true;
   return &slot.entry;
 }
@@ -38,7 +41,7 @@ void Cache::insert(Span<std::int64_t> key, std::shared_ptr<void> entry, std::siz
     // have them proven.
     const bool newcomers_have_room =
         on_probation_.size() > limits_.entries / 4 || bytes_on_probation_ > limits_.bytes / 4;
-    evict(std::prev((newcomers_have_room || proven_.empty() ? on_probation_ : proven_).end()),
+    evict(newcomers_have_room || proven_.empty() ? newcomer_to_evict() : std::prev(proven_.end()),
           evicted);
   }
   Slots fresh;
@@ -48,6 +51,15 @@ void Cache::insert(Span<std::int64_t> key, std::shared_ptr<void> entry, std::siz
   on_probation_.splice(on_probation_.begin(), fresh);
   bytes_ += bytes;
   bytes_on_probation_ += bytes;
+}
+
+Cache::Slots::iterator Cache::newcomer_to_evict() {
+  constexpr std::size_t kShortStay = 16;
+  constexpr std::size_t kShortStaysPerLongOne = 7;
+  const bool stay_is_short = ++wasted_ > size() && on_probation_.size() > kShortStay &&
+                             wasted_ % (kShortStaysPerLongOne + 1) != 0;
+  return stay_is_short ? std::next(on_probation_.begin(), kShortStay)
+                       : std::prev(on_probation_.end());
 }
 
 void Cache::evict(Slots::iterator slot, Slots& evicted) {

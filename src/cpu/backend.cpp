@@ -7,6 +7,7 @@
 #include "cpu/formula/run.h"
 #include "cpu/pass_copies.h"
 #include "cpu/run/addresses.h"
+#include "cpu/run/gathers.h"
 #include "cpu/run/sums.h"
 #include "runtime/scratch.h"
 
@@ -26,9 +27,14 @@ class CpuExecutable final : public plan::Executable {
     }
   }
 
+  void complete() const override {
+    for (const Pass& pass : passes_) pass.copies.complete();
+  }
+
   void run(const plan::Bindings& bindings) const override {
     const Addresses addresses(program_, bindings);
     for (const Pass& pass : passes_) {
+      check_indices(program_.passes[&pass - passes_.data()], addresses);
       const bool in_place = bindings.in_place && &pass == &passes_.back();
       pass.formulas.run(addresses, in_place, bindings.faults);
       pass.copies.run(addresses, in_place);

@@ -84,6 +84,11 @@ inline constexpr std::int64_t kMaxTileBytes = 64 << 10;
 /// whatever order they are read.
 inline constexpr std::int64_t kMaxTiledRowBytes = 512;
 
+/// If the rows of a transpose's source lie less than this apart, a strip takes whole rows, about so
+/// many bytes of them. Matrices of 3 to 28 columns then move up to twice as fast.
+inline constexpr std::int64_t kNarrowSourceBytes = 256;
+inline constexpr std::int64_t kNarrowStripBytes = 4096;
+
 /// Rows that lie a multiple of this apart fall in so few sets of the L1 cache that they evict each
 /// other.
 inline constexpr std::int64_t kAliasingStepBytes = 512;
@@ -204,6 +209,31 @@ inline constexpr double kWeavePlanningCycles = 3000;
 /// A shuffle whose windows lie in different cache lines takes this much longer than its estimate.
 inline constexpr double kScatteredShuffleFactor = 1.5;
 
+// Gathers.
+
+/// A table of up to this size stays in the L2 cache, where prefetching only adds instructions.
+inline constexpr std::int64_t kMaxNearTableBytes = 256 << 10;
+/// A gather prefetches about so many cache lines ahead of its loads.
+inline constexpr std::int64_t kGatherPrefetchedLines = 32;
+/// It prefetches only the start of a longer row than this. The hardware follows the rest.
+inline constexpr std::int64_t kMaxGatherPrefetchedRowBytes = 1024;
+/// Rows are collected in scratch memory, and rearranged from there, if that makes them so many
+/// times longer.
+inline constexpr std::int64_t kMinCollectedRowGain = 3;
+
+// Joins without a plan.
+
+/// One thread copies each input whole, so an input that is larger than this must be a small share
+/// of a thread's work.
+inline constexpr std::int64_t kMaxUnsharedInputBytes = 128 << 10;
+inline constexpr std::int64_t kMinInputsPerThread = 4;
+/// From this mean size of an input, a new plan adds only a few percent.
+inline constexpr std::int64_t kMinPlannedInputBytes = 2 << 20;
+/// A plan's shuffles and blocks beat more rows than this, if those are shorter than a cache line.
+inline constexpr std::int64_t kMaxUnplannedShortRows = 256;
+/// Inputs that interleave are written one after the other, so the result must stay in the L2 cache.
+inline constexpr std::int64_t kMaxUnplannedInterleavedBytes = 192 << 10;
+
 // Sums.
 
 /// A block of totals costs this much at most, so that a long sum has some blocks for each thread.
@@ -226,13 +256,21 @@ inline constexpr std::int64_t kMaxOddNibbleLoops = 3;
 
 // Formulas.
 
-/// A block has at most this much of its widest array, and at most the second figure of all arrays.
+/// A block has at most this much of its widest array.
 inline constexpr std::int64_t kFormulaArrayBytes = 16 << 10;
-inline constexpr std::int64_t kFormulaScratchBytes = 96 << 10;
+/// Its arrays in scratch memory should take no more than this, to stay in the L1 cache. But it
+/// keeps this many cells, since each block costs about 100 ns.
+inline constexpr std::int64_t kFormulaScratchBytes = 24 << 10;
+inline constexpr std::int64_t kMinFormulaBlockCells = 512;
 
-/// Rows of up to this many cells are not cut at the borders of a roll or a pad. Copying the rolled
-/// operands costs less there than visiting the borders by themselves.
-inline constexpr std::int64_t kUncutFormulaCells = 512;
+/// Rows of up to this many cells are not cut at the borders of a roll or a pad, and the rolled
+/// operands are copied instead. At 128 cells both ways take about as long.
+inline constexpr std::int64_t kUncutFormulaCells = 128;
+
+/// How far ahead the machine fetches. That gains 10 to 30% on grids in memory, at 512 to 2048.
+inline constexpr std::uint16_t kFormulaPrefetchBytes = 1024;
+/// Aligning a row costs one more strip, which a shorter row does not win back.
+inline constexpr std::int64_t kMinAlignedFormulaRowBytes = 2 << 10;
 
 /// The most rows that a block takes for the sake of a transposed operand.
 inline constexpr std::int64_t kMaxFormulaTileRows = 32;

@@ -94,12 +94,17 @@ struct Join {
 /// The box of the node's shape in the first operand, at the starts that the second holds.
 struct DynamicSlice {};
 
+/// The cells of an axis of the first operand, at the indices that the second holds.
+struct Take {
+  std::size_t axis;
+};
+
 /// Writes the operand to the workspace in C order, and reads those bytes in the node's dtype.
 struct Reinterpret {};
 
 /// The operands of a Computation have the node's shape.
-using Action =
-    std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice, Reinterpret, Computation>;
+using Action = std::variant<Input, Fill, Mapped, Move, Join, CellOp, DynamicSlice, Take,
+                            Reinterpret, Computation>;
 
 }  // namespace restride::graph
 

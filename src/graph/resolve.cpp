@@ -10,6 +10,7 @@
 #include "graph/inlining.h"
 #include "graph/rewrites.h"
 #include "map/formula.h"
+#include "map/gather.h"
 
 namespace restride::graph {
 namespace {
@@ -110,7 +111,8 @@ class SharedMap {
 
 class Resolver {
  public:
-  explicit Resolver(const Order& order) : order_(order), inlining_(plan_inlining(order)), maps_(order_.size()) {
+  explicit Resolver(const Order& order)
+      : order_(order), inlining_(plan_inlining(order)), maps_(order_.size()) {
     for (const Order::Id id : order_.results()) maps_[id].add_user();
     for (Order::Id id = 0; id < order_.size(); ++id) {
       for (const Order::Id operand : order_.operands(id)) maps_[operand].add_user();
@@ -205,6 +207,10 @@ class Resolver {
             [&](DynamicSlice) {
               Map operand = maps_[operands[0]].take();
               return dynamically_sliced(std::move(operand), maps_[operands[1]].take(), node.shape);
+            },
+            [&](Take take) {
+              const Map table = maps_[operands[0]].take();
+              return map::gathered(table, maps_[operands[1]].take(), take.axis);
             },
             [&](const Computation&) { return map::computed(formula_of(id)); },
             [&](Reinterpret) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "api/front_end.h"
 #include "core/fail.h"
 #include "core/layout.h"
 #include "ops/operand.h"
@@ -75,7 +76,7 @@ std::vector<Value> values_of(Op op, Span<ValueOrNumber> operands) {
 
 Value apply(Op op, Span<ValueOrNumber> operands) {
   const std::vector<Value> values = values_of(op, operands);
-  return ops::computed({op}, values, is_comparison(op) ? DType::kBool : values[0].dtype());
+  return front_end::computed({op}, values, is_comparison(op) ? DType::kBool : values[0].dtype());
 }
 
 /// Bools have the logical operations alone, and the others are made of those.
@@ -93,7 +94,7 @@ Value computed_on_bools(Op op, const Value& a, const Value& b) {
 
 }  // namespace
 
-Value ops::computed(const Computation& computation, Span<Value> operands, DType dtype) {
+Value front_end::computed(const Computation& computation, Span<Value> operands, DType dtype) {
   const Op op = computation.op;
   const std::string_view name = computation.name != nullptr ? computation.name : name_of(op);
   if (op == Op::kCall) {
@@ -148,7 +149,7 @@ Value where(const Value& condition, Either a, Either b) {
   }
   std::vector<Value> values = values_of(Op::kWhere, {a, b});
   values.insert(values.begin(), condition);
-  return ops::computed({Op::kWhere}, values, values[1].dtype());
+  return front_end::computed({Op::kWhere}, values, values[1].dtype());
 }
 
 }  // namespace restride

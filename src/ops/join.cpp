@@ -1,5 +1,7 @@
+#include "api/direct_join.h"
 #include "core/fail.h"
 #include "core/layout.h"
+#include "ops/one_shot.h"
 #include "ops/operand.h"
 
 namespace restride {
@@ -49,6 +51,47 @@ void check_not_empty(std::string_view op, Span<Value> inputs) {
   if (inputs.empty()) fail(ErrorKind::kValue, op, "there are 0 inputs, but at least one is needed");
 }
 
+using front_end::DirectJoin;
+
+/// The shape of one input's place in a padded stack.
+Span<std::int64_t> slot_of(const MutableView& out) {
+  const Dims& shape = out.layout.shape;
+  return shape.empty() ? Span<std::int64_t>() : Span(shape.data() + 1, shape.size() - 1);
+}
+
+/// Does a join without a plan if it can, and returns whether it did.
+template <class SomeView>
+bool join_views_directly(DirectJoin::Kind kind, Span<SomeView> inputs, std::int64_t axis,
+                   const MutableView& out, const Scalar& value) {
+  const Layout& wanted = out.layout;
+  const auto is_plain = [&](const auto& view) {
+    return view.layout.dtype == wanted.dtype && view.device == Device{} && !view.layout.odd_start &&
+           view.layout.strides.size() == view.layout.shape.size();
+  };
+  if (!is_plain(out) || out.data == nullptr) return false;
+  DirectJoin join(kind, wanted.dtype, inputs.size(), axis);
+  for (const SomeView& input : inputs) {
+    if (!is_plain(input) ||
+        !join.add(input.data, input.layout.shape, input.layout.strides.data(), 1)) {
+      return false;
+    }
+  }
+  if (kind == DirectJoin::Kind::kPadStack && !join.pad_to(slot_of(out), value)) return false;
+  const std::optional<Layout> result = join.finish();
+  if (!result || result->shape != wanted.shape || !is_c_order(wanted) || join.overlaps(out.data)) {
+    return false;
+  }
+  join.run(out.data);
+  return true;
+}
+
+bool join_directly(DirectJoin::Kind kind, InputViews inputs, std::int64_t axis,
+                   const MutableView& out, const Scalar& value = 0) {
+  bool is_done = false;
+  inputs.visit([&](auto views) { is_done = join_views_directly(kind, views, axis, out, value); });
+  return is_done;
+}
+
 }  // namespace
 
 Value concat(Span<Value> inputs, std::int64_t axis, std::optional<DType> dtype) {
@@ -72,6 +115,30 @@ Value stack(Span<Value> inputs, std::int64_t axis, std::optional<DType> dtype) {
   for (std::size_t i = 1; i < inputs.size(); ++i) check_match("stack", inputs, i, shape.size());
   shape.insert(shape.begin() + index, static_cast<std::int64_t>(inputs.size()));
   return join("stack", inputs, index, result_dtype("stack", inputs, dtype), std::move(shape));
+}
+
+// The one-shot calls.
+
+void concat(InputViews inputs, std::int64_t axis, const MutableView& out) {
+  if (join_directly(DirectJoin::Kind::kConcat, inputs, axis, out)) return;
+  const auto describe = [&](Span<Value> values) { return concat(values, axis, out.layout.dtype); };
+  ops::one_shot("concat", inputs, out, describe, axis);
+}
+
+void stack(InputViews inputs, std::int64_t axis, const MutableView& out) {
+  if (join_directly(DirectJoin::Kind::kStack, inputs, axis, out)) return;
+  const auto describe = [&](Span<Value> values) { return stack(values, axis, out.layout.dtype); };
+  ops::one_shot("stack", inputs, out, describe, axis);
+}
+
+void pad_stack(InputViews inputs, const Scalar& value, const MutableView& out) {
+  if (join_directly(DirectJoin::Kind::kPadStack, inputs, 0, out, value)) return;
+  const auto describe = [&](Span<Value> given) {
+    std::vector<Value> values(given.begin(), given.end());
+    for (Value& input : values) input = ops::cast("pad_stack", input, out.layout.dtype);
+    return pad_stack(values, slot_of(out), value);
+  };
+  ops::one_shot("pad_stack", inputs, out, describe, value);
 }
 
 }  // namespace restride

@@ -40,12 +40,30 @@ std::string side_text(Buffer buffer, std::int64_t offset, const map::Loops& loop
   return to_text(buffer_name(buffer), " at ", offset, " by ", steps);
 }
 
+/// As "input 0 at 0 by (0, 4), indexed by input 1 at 0 by (8, 0)".
+std::string gather_text(const Piece& piece) {
+  const Gather& gather = *piece.gather;
+  map::Loops steps;
+  for (const map::Loop& loop : piece.loops) {
+    const auto [in_indices, in_slice] = gather.parts_of(loop.src_step);
+    steps.push_back({loop.count, in_indices, in_slice});
+  }
+  const auto [in_indices, in_slice] = gather.parts_of(piece.src);
+  return to_text(
+      side_text(piece.source, gather.table_offset + in_slice, steps, &map::Loop::src_step),
+      ", indexed by ",
+      side_text(gather.indices_buffer, gather.indices_offset + in_indices, steps,
+                &map::Loop::dst_step));
+}
+
 Row piece_row(std::size_t number, const Piece& piece, Buffer target, std::string kernel) {
   std::string counts;
   for (const map::Loop& loop : piece.loops) {
     counts += to_text(counts.empty() ? "" : " x ", loop.count);
   }
-  std::string from = side_text(piece.source, piece.src, piece.loops, &map::Loop::src_step);
+  std::string from = piece.gather != nullptr
+                         ? gather_text(piece)
+                         : side_text(piece.source, piece.src, piece.loops, &map::Loop::src_step);
   if (piece.shift_list != Piece::kNoShifts) from += " + run-time start";
   if (!piece.cell_ops.empty()) from += to_text(", ", piece.cell_ops);
   return {to_text(number), counts.empty() ? "1" : counts, from,
@@ -83,7 +101,9 @@ std::string patches_text(const std::vector<Patch>& patches) {
     return cell_count(a.extents) < cell_count(b.extents);
   });
   std::string text = buffer_name(patch.buffer);
-  if (patch.buffer.space != Buffer::kConstants) {
+  if (patch.gather != nullptr) {
+    text = gather_text(patch.as_piece());
+  } else if (patch.buffer.space != Buffer::kConstants) {
     text += to_text(" at ", patch.offset, " by ", patch.strides);
   }
   if (patch.shift_list != Piece::kNoShifts) text += " + run-time start";
@@ -97,7 +117,8 @@ std::string formula_text(const Formula& formula) {
   for (const Instruction& instruction : formula.instructions) {
     const Computation& computation = instruction.computation;
     std::string text(computation.op == Op::kCall ? computation.name : name_of(computation.op));
-    if (computation.op == Op::kRead) text += to_text(" ", patches_text(formula.operands[instruction.operand]));
+    if (computation.op == Op::kRead)
+      text += to_text(" ", patches_text(formula.operands[instruction.operand]));
     for (const std::uint16_t argument : instruction.arguments()) text += to_text(" %", argument);
     rows.push_back({to_text("  %", rows.size()), DType(instruction.result).name(), text});
   }
@@ -134,7 +155,8 @@ std::string pass_text(const Pass& pass, const Executable& executable) {
   std::string text = to_text(total, total == 1 ? " piece" : " pieces");
   const std::size_t formulas = pass.formulas.size();
   if (formulas > 0) {
-    text = to_text(total == 0 ? "" : text + " and ", formulas, formulas == 1 ? " formula" : " formulas");
+    text = to_text(total == 0 ? "" : text + " and ", formulas,
+                   formulas == 1 ? " formula" : " formulas");
   }
   if (total > 0) text += table_text(rows);
   for (std::size_t i = 0; i < std::min(formulas, kShownFormulas); ++i) {

@@ -1,17 +1,22 @@
-"""concat and stack."""
+"""concat, stack and pad_stack."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from .. import _core
-from .._arguments import axis_index, integer
+from .._arguments import axis_index, integer, integers, is_sequence
 from .._dtypes import CASTINGS
 from .._placeholder import Placeholder
 from .operator import in_own_order, operator
 from .reorder import raveled
+from .types import Integers, Out, of_arrays
+
+__all__ = ["concat", "pad_stack", "stack"]
+
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 def in_one_dtype(
@@ -87,14 +92,40 @@ def _joined_by_their_class(
     return np.asanyarray(joined)
 
 
+def _pad_stack_rule(arrays: Iterable[Any], shape: Any, value: Any) -> Placeholder:
+    inputs = in_one_dtype("pad_stack", arrays)
+    first = inputs[0]
+    slot = [] if shape is None else integers("pad_stack", "shape", shape)
+    if shape is not None and len(slot) != first.ndim:
+        raise ValueError(
+            f"pad_stack: shape is {shape!r}, but must have the rank of input 0, which is "
+            f"{first.ndim}"
+        )
+    if is_sequence(value) and getattr(first.dtype, "names", None) is None:
+        raise ValueError(f"pad_stack: constant_values is {value!r}, but must be one value")
+    _core.mark_unreleased(first)
+    constant = first.dtypes.constant("pad_stack", value, first.dtype)
+    return _core.fresh(_core.pad_stack(inputs, slot, constant))
+
+
 _concat = operator("concat", _concat_rule, _core.LIST)
+_concat.join_kind = _core.JoinKind.CONCAT
 _concat.for_overriding_inputs = partial(_joined_by_their_class, np.concatenate)
 _stack = operator("stack", _stack_rule, _core.LIST)
+_stack.join_kind = _core.JoinKind.STACK
 _stack.for_overriding_inputs = partial(_joined_by_their_class, np.stack)
+_pad_stack = operator("pad_stack", _pad_stack_rule, _core.LIST)
+_pad_stack.join_kind = _core.JoinKind.PAD_STACK
 
 
+@of_arrays
 def concat(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex | None = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins any number of arrays along an existing axis, like `np.concatenate`.
 
@@ -104,8 +135,24 @@ def concat(
     return _concat(out, arrays, axis, dtype, casting)
 
 
+@of_arrays
 def stack(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins arrays of one shape along a new axis, like `np.stack`."""
     return _stack(out, arrays, axis, dtype, casting)
+
+
+@of_arrays
+def pad_stack(arrays: Any, *, shape: Integers | None = None, constant_values: Any = 0, out: Out = None) -> Any:
+    """Pads each array at its ends, and stacks them along a new first axis.
+
+    The arrays have one rank. Each is padded to `shape`, or without one to the largest extent on
+    each axis. `constant_values` is one value.
+    """
+    return _pad_stack(out, arrays, shape, constant_values)

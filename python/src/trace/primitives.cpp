@@ -164,6 +164,28 @@ nb::object add_pad(Array x, const std::vector<std::pair<std::int64_t, std::int64
       });
 }
 
+/// `counts_back`: a negative index counts from the back. If not, it is an error.
+nb::object add_take(const Placeholder& x, const Placeholder& indices, std::size_t axis,
+                    bool counts_back) {
+  // Indices that the recipe itself computes are left to the check in the plan.
+  const bool is_operand = indices.number < x.trace->operands.size();
+  if (x.trace->recipe->needs_gradient[x.number] || x.trace->device.kind != Device::kCpu ||
+      (!is_operand && !counts_back)) {
+    PyErr_SetString(PyExc_NotImplementedError,
+                    "restride gathers only on the CPU, and where no gradient is needed");
+    throw nb::python_error();
+  }
+  const auto build = [=, operand = indices.number](Span<Value> values, Chain& chain,
+                                                   std::vector<Value>& results) {
+    results.push_back(take(values[0], values[1], static_cast<std::int64_t>(axis)));
+    const std::int64_t extent = values[0].shape()[axis];
+    if (is_operand) chain.index_uses.push_back({operand, {counts_back ? -extent : 0, extent}});
+  };
+  x.trace->recipe->is_unreleased = true;
+  const nb::object dtype = x.dtype();
+  return make_placeholder(x.trace, x.trace->add({{x.number, indices.number}, build}, dtype));
+}
+
 /// An array of one value, in the library of `like`. Without a shape it has that of `like`.
 nb::object add_full(const Placeholder& like, const std::optional<Integers>& shape, nb::handle dtype,
                     nb::handle value) {
@@ -369,24 +391,20 @@ void bind_copies(nb::module_& module) {
   module.def("stack", [](const std::vector<nb::handle>& inputs, std::int64_t axis) {
     return add_step("stack", inputs, [=](Span<Value> values) { return stack(values, axis); });
   });
+  module.def("pad_stack", [](const std::vector<nb::handle>& inputs, const Integers& shape,
+                             nb::handle value) {
+    return add_step("pad_stack", inputs, [shape, scalar = to_scalar(value)](Span<Value> values) {
+      return pad_stack(values, shape, scalar);
+    });
+  });
+  module.def("take", add_take, nb::arg("x"), nb::arg("indices"), nb::arg("axis"),
+             nb::arg("counts_back") = true);
   module.def("number", add_number);
   module.def("pad", add_pad);
-  module.def("fixed_slice", [](Array x, const Integers& starts, const Integers& sizes) {
-    return add_unary(x, [=](const Value& v) { return front_end::fixed_slice(v, starts, sizes); });
-  });
   module.def("dynamic_slice", [](Array x, Array starts, const Integers& sizes) {
     as_placeholder("dynamic_slice", x).trace->recipe->saves_operand = true;
     return add_step("dynamic_slice", {x, starts},
                     [sizes](Span<Value> v) { return dynamic_slice(v[0], v[1], sizes); });
-  });
-  module.def("roll", [](Array x, const Integers& shifts, const Integers& axes) {
-    return add_unary(x, [=](const Value& v) { return roll(v, shifts, axes); });
-  });
-  module.def("tile", [](Array x, const Integers& counts) {
-    return add_unary(x, [=](const Value& v) { return tile(v, counts); });
-  });
-  module.def("repeat", [](Array x, std::int64_t count, std::int64_t axis) {
-    return add_unary(x, [=](const Value& v) { return repeat(v, count, axis); });
   });
   module.def("neg", [](Array x) { return add_unary(x, [](const Value& v) { return neg(v); }); });
   module.def("abs", [](Array x, nb::handle dtype) {
@@ -398,6 +416,23 @@ void bind_copies(nb::module_& module) {
         x, [cells = cell_type(dtype)](const Value& v) { return astype(v, cells); }, nullptr, dtype);
   });
   module.def("convert", add_conversion);
+}
+
+/// The copies whose arguments are arrays, integers and lists of integers. `_core.pyi` gives them
+/// all one type, so a new one needs no line there.
+void bind_plain_copies(nb::module_ module) {
+  module.def("fixed_slice", [](Array x, const Integers& starts, const Integers& sizes) {
+    return add_unary(x, [=](const Value& v) { return front_end::fixed_slice(v, starts, sizes); });
+  });
+  module.def("roll", [](Array x, const Integers& shifts, const Integers& axes) {
+    return add_unary(x, [=](const Value& v) { return roll(v, shifts, axes); });
+  });
+  module.def("tile", [](Array x, const Integers& counts) {
+    return add_unary(x, [=](const Value& v) { return tile(v, counts); });
+  });
+  module.def("repeat", [](Array x, std::int64_t count, std::int64_t axis) {
+    return add_unary(x, [=](const Value& v) { return repeat(v, count, axis); });
+  });
 }
 
 }  // namespace
@@ -430,6 +465,7 @@ void bind_primitives(nb::module_& module) {
   bind_placeholder(module);
   bind_views(module);
   bind_copies(module);
+  bind_plain_copies(module.def_submodule("copies"));
   bind_arithmetic(module);
   module.def("is_opaque", is_opaque);
   module.def("has_cast", [](nb::handle from, nb::handle to) {

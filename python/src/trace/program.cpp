@@ -12,22 +12,6 @@
 namespace restride::python {
 namespace {
 
-/// Smaller runs take some ten microseconds at most, far less than winning the GIL back may.
-constexpr std::int64_t kMinBytesWithoutGil = std::int64_t{256} << 10;
-
-class GilRelease {
- public:
-  GilRelease() = default;
-  GilRelease(const GilRelease&) = delete;
-  GilRelease& operator=(const GilRelease&) = delete;
-  ~GilRelease() {
-    parked_at_exit([this] { PyEval_RestoreThread(thread_); });
-  }
-
- private:
-  PyThreadState* thread_ = PyEval_SaveThread();
-};
-
 void run_plan(const Plan& plan, const Call& call, void* const* outputs, front_end::Outputs kind) {
   if (call.device.kind != Device::kCpu) {
     TensorDeviceContext context(call.op, call.device);
@@ -38,8 +22,7 @@ void run_plan(const Plan& plan, const Call& call, void* const* outputs, front_en
   // A ufunc's loop may ask for the GIL, on any thread, and leave an error.
   const bool calls_loops = front_end::calls_functions(plan);
   {
-    std::optional<GilRelease> released;
-    if (calls_loops || plan.bytes_written() >= kMinBytesWithoutGil) released.emplace();
+    const GilRelease released(calls_loops || plan.bytes_written() >= kMinBytesWithoutGil);
     front_end::run(plan, call.input_data.data(), outputs, kind, nullptr, faults ? &*faults : nullptr);
   }
   if (calls_loops && PyErr_Occurred() != nullptr) throw nb::python_error();
@@ -231,18 +214,19 @@ void bind_program(nb::module_& module) {
       .def("describe", &Plan::describe)
       .def("shape", [](const Plan& plan,
                        std::size_t output) { return to_tuple(plan.output_layout(output).shape); })
-      .def("origins",
-           [](const Plan& plan, std::size_t output, const std::vector<std::int64_t>& cells) {
-             nb::list origins;
-             for (const Origin& origin : front_end::origins(plan, output, cells)) {
-               const nb::object source =
-                   origin.kind == Origin::kInput
-                       ? nb::cast(origin.input)
-                       : nb::cast(origin.kind == Origin::kConstant ? "constant" : origin.kind == Origin::kFormula ? "formula" : "workspace");
-               origins.append(nb::make_tuple(source, origin.piece, origin.changed));
-             }
-             return origins;
-           });
+      .def("origins", [](const Plan& plan, std::size_t output,
+                         const std::vector<std::int64_t>& cells) {
+        nb::list origins;
+        for (const Origin& origin : front_end::origins(plan, output, cells)) {
+          const nb::object source = origin.kind == Origin::kInput
+                                        ? nb::cast(origin.input)
+                                        : nb::cast(origin.kind == Origin::kConstant  ? "constant"
+                                                   : origin.kind == Origin::kFormula ? "formula"
+                                                                                     : "workspace");
+          origins.append(nb::make_tuple(source, origin.piece, origin.changed));
+        }
+        return origins;
+      });
 
   nb::class_<Program>(module, "Program")
       .def_prop_ro("plan", [](const Program& program) { return program.plan; })

@@ -1,6 +1,7 @@
 #include "cpu/formula/run.h"
 
 #include <algorithm>
+#include <bit>
 #include <cfenv>
 #include <cstring>
 
@@ -17,7 +18,8 @@ std::uint8_t take_faults() {
   if (raised == 0) return 0;
   std::feclearexcept(kWatched);
   return ((raised & FE_DIVBYZERO) != 0 ? kDivideByZero : 0) |
-         ((raised & FE_OVERFLOW) != 0 ? kOverflow : 0) | ((raised & FE_INVALID) != 0 ? kInvalid : 0);
+         ((raised & FE_OVERFLOW) != 0 ? kOverflow : 0) |
+         ((raised & FE_INVALID) != 0 ? kInvalid : 0);
 }
 
 namespace {
@@ -31,24 +33,29 @@ class BlockRunner {
   BlockRunner(const FormulaSchedule& schedule, const Addresses& addresses, char* scratch,
               bool in_place, FaultLog* faults)
       : schedule_(schedule),
-        stages_(schedule.stages),
+        sections_(schedule.sections),
         moves_(schedule.moves, addresses, scratch),
         scratch_(scratch),
         holds_results_back_(in_place),
         faults_(schedule.watched != 0 ? faults : nullptr) {
+    char** place = places_ + findings_place(sections_);
+    *place++ = findings_;
+    for (std::int64_t i = 0; i < schedule.strips; ++i) {
+      *place++ = scratch + schedule.strips_offset + i * kMaxStripBytes;
+    }
     if (faults_ != nullptr) take_faults();
   }
 
-  void run(const FormulaGroup& group, Interval blocks) {
+  void run(const FormulaGroup& group, Interval blocks, bool streams) {
     if (blocks.empty()) return;
-    place_strips(group);
+    const MachineCode& code = streams ? *group.streamed : *group.cached;
     Position position;
     position.move_to(schedule_.moves, group.counts, blocks.lo);
     moves_.run(group.setup, position);
     for (std::int64_t left = blocks.size(); left > 0; --left, position.advance()) {
       moves_.run(group.loads, position);
       place_arrays(group, position);
-      if (is_worth_checking(run_stages(group, group.codes->plain, position))) check(group, position);
+      if (is_worth_checking(run_sections(group, code, position))) check(group, position);
       moves_.run(group.stores, position);
       if (holds_results_back_) write_held_results(group, position);
     }
@@ -65,22 +72,11 @@ class BlockRunner {
     std::int64_t row_step;
   };
 
-  void place_strips(const FormulaGroup& group) {
-    char** place = places_ + findings_place(stages_);
-    *place++ = findings_;
-    const MachineCodes& codes = *group.codes;
-    const std::int64_t strips =
-        std::max(codes.plain.strips(), codes.checking ? codes.checking->strips() : 0);
-    for (std::int64_t i = 0; i < strips; ++i) {
-      *place++ = scratch_ + schedule_.strips_offset + i * kVectorsPerStrip * kMaxVectorBytes;
-    }
-  }
-
   void place_arrays(const FormulaGroup& group, const Position& position) {
     for (std::size_t i = 0; i < group.arrays.size(); ++i) {
       const ArrayPlace& array = group.arrays[i];
       if (array.staging && holds_results_back_) {
-        const std::int64_t row_bytes = group.row_cells * stages_.arrays[i].dtype.size();
+        const std::int64_t row_bytes = group.row_cells * sections_.arrays[i].dtype.size();
         arrays_[i] = {scratch_ + *array.staging, group.rows * row_bytes, row_bytes};
       } else {
         char* const first = array.staging ? moves_.target(array.place, position)
@@ -99,41 +95,50 @@ class BlockRunner {
                        {group.rows, array.row_step, held.row_step},
                        {held.row_step, 1, 1}};
       kernels().rows(RowsVariant::kCopy, kAnyRowBytes)(moves_.target(array.place, position),
-                                                        held.first, box, nullptr);
+                                                       held.first, box, nullptr);
     }
   }
 
-  /// Returns the faults of all stages, if any are watched. Those of a stage that is no sweep are
-  /// also among the findings afterwards.
-  std::uint8_t run_stages(const FormulaGroup& group, const MachineCode& code,
-                          const Position& position) {
+  /// Returns the faults of all sections, if any are watched. Those of a section that is no sweep
+  /// are also among the findings afterwards.
+  std::uint8_t run_sections(const FormulaGroup& group, const MachineCode& code,
+                            const Position& position) {
     std::uint8_t all = 0;
-    for (std::size_t i = 0; i < stages_.list.size(); ++i) {
-      const Stage& stage = stages_.list[i];
-      switch (stage.kind) {
-        case Stage::kSweep: sweep(group, code, i); break;
-        case Stage::kConversion: moves_.run(group.conversions[i], position); break;
-        case Stage::kCall: call(stage.lines[0], group.cells()); break;
+    for (std::size_t i = 0; i < sections_.list.size(); ++i) {
+      const Section& section = sections_.list[i];
+      switch (section.kind) {
+        case Section::kSweep: sweep(group, code, i); break;
+        case Section::kConversion: moves_.run(group.conversions[i], position); break;
+        case Section::kCall: call(section.lines[0], group.cells()); break;
       }
       if (faults_ == nullptr) continue;
       const std::uint8_t own = take_faults();
-      if (stage.kind != Stage::kSweep) findings_[stage.lines[0]] = static_cast<char>(own);
+      if (section.kind != Section::kSweep) findings_[section.lines[0]] = static_cast<char>(own);
       all |= own;
     }
     return all;
   }
 
   void sweep(const FormulaGroup& group, const MachineCode& code, std::size_t index) {
-    const Stage& stage = stages_.list[index];
-    const std::int64_t strip = strip_cells(stage, group.row_cells);
-    const MachineStep* const steps = code.steps(index, strip > 1);
+    const Section& section = sections_.list[index];
+    const std::int64_t strip = strip_cells(section, group.row_cells);
+    MachineRow run = code.row(index, places_, group.row_cells, strip);
+    const bool aligns =
+        group.aligned && strip > 1 &&
+        sections_.arrays[*group.aligned].dtype.size() == section.cell_bytes &&
+        std::binary_search(section.arrays.begin(), section.arrays.end(), *group.aligned);
+    const int cell_shift = std::countr_zero(static_cast<std::uint64_t>(section.cell_bytes));
     const auto run_machine = kernels().run_machine;
     for (std::int64_t plane = 0; plane < group.planes; ++plane) {
       for (std::int64_t row = 0; row < group.rows; ++row) {
-        for (const std::uint16_t i : stage.arrays) {
+        for (const std::uint16_t i : section.arrays) {
           places_[i] = arrays_[i].first + plane * arrays_[i].plane_step + row * arrays_[i].row_step;
         }
-        run_machine(steps, places_, group.row_cells, strip);
+        if (aligns) {
+          const auto address = reinterpret_cast<std::uintptr_t>(places_[*group.aligned]);
+          run.second_strip = strip - std::int64_t(address % kCacheLineBytes >> cell_shift);
+        }
+        run_machine(run);
       }
     }
   }
@@ -145,9 +150,10 @@ class BlockRunner {
     std::intptr_t steps[kMaxArguments + 1];
     for (std::size_t i = 0; i <= instruction.argument_count; ++i) {
       const std::uint16_t array =
-          stages_.array_of[i < instruction.argument_count ? instruction.argument_lines[i] : line];
+          sections_.array_of[i < instruction.argument_count ? instruction.argument_lines[i] : line];
       data[i] = arrays_[array].first;
-      steps[i] = (function.scalar_arguments >> i & 1) != 0 ? 0 : stages_.arrays[array].dtype.size();
+      steps[i] =
+          (function.scalar_arguments >> i & 1) != 0 ? 0 : sections_.arrays[array].dtype.size();
     }
     function.loop(data, &cells, steps, function.data);
   }
@@ -163,7 +169,7 @@ class BlockRunner {
     std::memset(findings_, 0, instructions.size());
     // The moves that assembled the operands may have had faults, which are nobody's.
     take_faults();
-    if (group.codes->checking) run_stages(group, *group.codes->checking, position);
+    run_sections(group, *group.checking, position);
     for (std::size_t line = 0; line < instructions.size(); ++line) {
       const Computation& computation = instructions[line].computation;
       const std::uint8_t found = findings_[line] & computation.watched;
@@ -172,7 +178,7 @@ class BlockRunner {
   }
 
   const FormulaSchedule& schedule_;
-  const Stages& stages_;
+  const Sections& sections_;
   const MoveRunner moves_;
   char* scratch_;
   /// In place, the operands of a block must stay as they are until the block is done.
@@ -184,11 +190,14 @@ class BlockRunner {
   char findings_[kMaxInstructions];
 };
 
-void run_formula(const FormulaSchedule& schedule, BlockRunner&& runner, Interval costs) {
+void run_formula(const FormulaSchedule& schedule, BlockRunner&& runner, Interval costs,
+                 bool streams) {
   const auto ends_before = [&](const FormulaGroup& group) { return group.end_cost() <= costs.lo; };
   auto group = std::partition_point(schedule.groups.begin(), schedule.groups.end(), ends_before);
   for (; group != schedule.groups.end() && group->first_cost < costs.hi; ++group) {
-    runner.run(*group, blocks_in(costs.shifted(-group->first_cost), group->block_cost, group->blocks));
+    runner.run(*group,
+               blocks_in(costs.shifted(-group->first_cost), group->block_cost, group->blocks),
+               streams);
   }
 }
 
@@ -210,15 +219,26 @@ class CallersArithmetic {
 }  // namespace
 
 PassFormulas::PassFormulas(const plan::Program& program, const plan::Pass& pass) {
+  if (pass.formulas.empty()) return;
   schedules_.reserve(pass.formulas.size());
+  const StoreOptions stores = formula_store_options(pass);
+  first_way_streams_ = stores.ways[0] != Stores::kCached;
+  trials_ = trials_for(std::ssize(stores.ways), stores.bytes);
   for (const plan::Formula& formula : pass.formulas) {
-    const std::int64_t cost = schedules_.emplace_back(program, formula).cost();
+    const std::int64_t cost = schedules_.emplace_back(program, formula, stores).cost();
     end_costs_.push_back(end_costs_.empty() ? cost : end_costs_.back() + cost);
   }
 }
 
 void PassFormulas::run(const Addresses& addresses, bool in_place, FaultLog* faults) const {
   if (schedules_.empty()) return;
+  if (in_place) return run(addresses, true, false, faults);
+  run_fastest(trials_.get(),
+              [&](int way) { run(addresses, false, first_way_streams_ == (way == 0), faults); });
+}
+
+void PassFormulas::run(const Addresses& addresses, bool in_place, bool streams,
+                       FaultLog* faults) const {
   const auto run_task = [&](Interval costs) {
     const runtime::Scratch scratch;
     auto i = std::upper_bound(end_costs_.begin(), end_costs_.end(), costs.lo) - end_costs_.begin();
@@ -227,8 +247,9 @@ void PassFormulas::run(const Addresses& addresses, bool in_place, FaultLog* faul
       const std::int64_t first_cost = end_costs_[i] - schedule.cost();
       if (first_cost >= costs.hi) break;
       run_formula(schedule, {schedule, addresses, scratch.data(), in_place, faults},
-                  costs.shifted(-first_cost));
+                  costs.shifted(-first_cost), streams);
     }
+    if (streams) kernels().end_streaming();
   };
   const std::int64_t cost = end_costs_.back();
   const int threads = runtime::threads_for(cost);

@@ -15,6 +15,7 @@ from ..._core import Order
 from ..._numpy import ArrayPlaceholder
 from ..._ops import join, pad, reorder, replicate
 from ..._ops.slice import parts_of
+from ..._ops.take import taken
 from ..._placeholder import Placeholder
 from .. import axes as relatives
 from ..spellings import Meaning, released, unreleased, written_to
@@ -337,12 +338,38 @@ def _asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) 
 def gathered_like_numpy(
     result: Placeholder, x: Placeholder, axis: int, index_rank: int = 1
 ) -> Placeholder:
-    """NumPy puts the axes of an index outermost in memory, and keeps the order of the others."""
-    own = list(range(axis, axis + index_rank))
-    others = sorted((i for i in range(x.ndim) if i != axis), key=lambda i: -abs(x.strides[i]))
-    order = own + [i if i < axis else i + index_rank - 1 for i in others]
-    in_memory = _core.fresh(_core.transpose(result, order))
-    return _core.transpose(in_memory, sorted(range(len(order)), key=order.__getitem__))
+    """`result` as NumPy lays out `x` indexed on `axis` by an array of `index_rank` axes."""
+    own, front = range(axis, axis + index_rank), range(index_rank)
+    model = relatives.moveaxis(x, axis, 0)
+    in_memory = _core.fresh(relatives.moveaxis(result, own, front), Order.NUMPY_INDEX, [model])
+    return relatives.moveaxis(in_memory, front, own)
+
+
+def _gathered(x: Placeholder, indices: Placeholder, axis: Any) -> Placeholder:
+    if indices.dtype.kind not in "iu" or not indices.dtype.isnative:
+        raise NotImplementedError(f"the indices have dtype {indices.dtype}")
+    return taken(x, indices, axis)
+
+
+def _take(
+    a: Placeholder, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise"
+) -> Placeholder:
+    if mode != "raise":
+        raise NotImplementedError(f"it has mode={mode!r}")
+    if not isinstance(a, Placeholder):
+        raise NotImplementedError("the array is a list")
+    if isinstance(indices, Placeholder):
+        if not np.can_cast(indices.dtype, np.intp):
+            raise NotImplementedError(f"the indices have dtype {indices.dtype}")
+        result = _gathered(a, indices, axis)
+    elif isinstance(indices, list):
+        x = reorder.raveled(a) if axis is None else a
+        along = axis_index("take", 0 if axis is None else axis, x.ndim)
+        result = _core.fresh(relatives.picked(x, along, integers("take", "indices", indices)))
+    else:
+        raise NotImplementedError("the indices are no array or list")
+    _core.mark_scalars(a)
+    return written_to(out, result)
 
 
 def get_item(x: Placeholder, index: Any) -> Placeholder:
@@ -358,7 +385,11 @@ def get_item(x: Placeholder, index: Any) -> Placeholder:
         return result
     view, axis, indices = found
     if isinstance(indices, Placeholder):
-        raise NotImplementedError("the index is an array")
+        # With axes in another order, the index would have a say in how the result lies.
+        steps = [abs(step) for step, n in zip(indices.strides, indices.shape, strict=True) if n > 1]
+        if indices.ndim == 0 or sorted(steps, reverse=True) != steps:
+            raise NotImplementedError("the index has no axes, or they are not in C order")
+        return gathered_like_numpy(_gathered(view, indices, axis), view, axis, indices.ndim)
     return gathered_like_numpy(
         relatives.picked(view, axis, integers("index", "indices", indices)), view, axis
     )
@@ -442,6 +473,7 @@ FUNCTIONS: dict[str, Meaning] = {
     "concatenate": Meaning(_concatenate, (0, 2), released=True),
     "stack": Meaning(_stack, (0, 2), released=True),
     "insert": Meaning(_insert, (0, 2)),
+    "take": Meaning(_take, (0, 1, 3)),
     **unreleased(
         {
             "block": _block,
@@ -472,7 +504,7 @@ METHODS: dict[str, Meaning] = released(
             lambda a, *axes: reorder.transposed(a, axes[0] if len(axes) == 1 else axes or None)
         ),
     }
-)
+) | {"take": FUNCTIONS["take"]}
 
 PROPERTIES: dict[str, Meaning] = {
     **released(
