@@ -21,7 +21,11 @@ def heat(u: Array, rate: float) -> list[Array]:
 def fdtd(ez: Array, hx: Array, hy: Array, c: float) -> list[Array]:
     hx = hx.at[:, :-1].add(-c * (ez[:, 1:] - ez[:, :-1]))
     hy = hy.at[:-1].add(c * (ez[1:] - ez[:-1]))
-    return [ez.at[1:, 1:].add(c * ((hy[1:, 1:] - hy[:-1, 1:]) - (hx[1:, 1:] - hx[1:, :-1]))), hx, hy]
+    return [
+        ez.at[1:, 1:].add(c * ((hy[1:, 1:] - hy[:-1, 1:]) - (hx[1:, 1:] - hx[1:, :-1]))),
+        hx,
+        hy,
+    ]
 
 
 def prepare(name: str, arguments: list[Any]) -> Callable[[], Any]:

@@ -22,7 +22,9 @@ def _heat(u: Array, rate: float, new: Array) -> None:
         up, row, down, out = u[i - 1], u[i], u[i + 1], new[i]
         for j in range(m - 2):
             middle = row[j + 1]
-            out[j + 1] = middle + rate * (down[j + 1] + up[j + 1] + row[j + 2] + row[j] - 4 * middle)
+            out[j + 1] = middle + rate * (
+                down[j + 1] + up[j + 1] + row[j + 2] + row[j] - 4 * middle
+            )
 
 
 @inline
@@ -145,13 +147,18 @@ def _sobel(image: Array, new: Array) -> None:
 def _haversine(lat1: Array, lon1: Array, lat2: Array, lon2: Array, new: Array) -> None:
     for i in prange(len(new)):
         for j in range(new.shape[1]):
-            north, east = np.sin((lat2[i, j] - lat1[i, j]) / 2), np.sin((lon2[i, j] - lon1[i, j]) / 2)
+            north, east = (
+                np.sin((lat2[i, j] - lat1[i, j]) / 2),
+                np.sin((lon2[i, j] - lon1[i, j]) / 2),
+            )
             a = north * north + np.cos(lat1[i, j]) * np.cos(lat2[i, j]) * (east * east)
             new[i, j] = 12742 * np.arcsin(np.sqrt(a))
 
 
 @parallel
-def _image_batch(images: Array, mean: Array, std: Array, crops: Array, side: int, new: Array) -> None:
+def _image_batch(
+    images: Array, mean: Array, std: Array, crops: Array, side: int, new: Array
+) -> None:
     for task in prange(len(images) * side):
         n, i = task // side, task % side
         y, x, flips = crops[n]

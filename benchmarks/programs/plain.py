@@ -74,7 +74,10 @@ def sobel(image: Array) -> Array:
 
 
 def haversine(lat1: Array, lon1: Array, lat2: Array, lon2: Array) -> Array:
-    a = np.sin((lat2 - lat1) / 2) ** 2 + np.cos(lat1) * np.cos(lat2) * np.sin((lon2 - lon1) / 2) ** 2
+    a = (
+        np.sin((lat2 - lat1) / 2) ** 2
+        + np.cos(lat1) * np.cos(lat2) * np.sin((lon2 - lon1) / 2) ** 2
+    )
     return 12742 * np.arcsin(np.sqrt(a))
 
 

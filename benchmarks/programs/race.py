@@ -127,14 +127,20 @@ def main() -> None:
         sides = [s for s in options.sides if s >= 128 or contender in ("NumPy", "restride")]
         cases = [(name, side) for side in sides for name in names]
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            results[contender] = process.submit(_measure, contender, cases, options.seconds).result()
+            results[contender] = process.submit(
+                _measure, contender, cases, options.seconds
+            ).result()
 
     def time_and_bits(figures: Figures, case: Case) -> str:
         reference = results.get("NumPy", {}).get(case, figures)
-        return f"{figures.seconds * 1e3:,.3f}{'' if figures.checksum == reference.checksum else '*'}"
+        return (
+            f"{figures.seconds * 1e3:,.3f}{'' if figures.checksum == reference.checksum else '*'}"
+        )
 
     print(rs.info())
     _table("A call, in ms. A star marks bits that differ from NumPy's.", results, time_and_bits)
     _table("The first call, in ms", results, lambda own, _: f"{own.first_seconds * 1e3:,.2f}")
-    _table("Peak memory of a call, in MiB", results, lambda own, _: f"{own.peak_bytes / 2**20:,.0f}")
+    _table(
+        "Peak memory of a call, in MiB", results, lambda own, _: f"{own.peak_bytes / 2**20:,.0f}"
+    )
     _summary(results)

@@ -96,7 +96,9 @@ def test_whole_programs(name, side):
     for function in PROGRAMS[name], fused(PROGRAMS[name]):
         arguments = PROGRAMS["arguments"](name, side)
         results = function(*arguments)
-        arrays = arguments[:-1] if results is None else results if type(results) is tuple else [results]
+        arrays = (
+            arguments[:-1] if results is None else results if type(results) is tuple else [results]
+        )
         outcomes.append([(bits(x), x.strides) for x in arrays])
     assert outcomes[0] == outcomes[1]
     explanation = function.explain(*arguments)

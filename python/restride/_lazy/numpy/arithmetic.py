@@ -52,7 +52,11 @@ def _power_operator(base: Any, exponent: Any) -> Placeholder:
     if isinstance(base, Placeholder) and not _is_plain_square(base, exponent):
         if base.dtype.kind == "f" and (type(exponent), exponent) in ((float, 0.5), (int, -1)):
             return _call(np.sqrt if exponent > 0 else np.reciprocal, base)
-        if exponent.ndim == 0 if isinstance(exponent, Placeholder) else exponent in (-1, 0, 0.5, 1, 2):
+        if (
+            exponent.ndim == 0
+            if isinstance(exponent, Placeholder)
+            else exponent in (-1, 0, 0.5, 1, 2)
+        ):
             raise NotImplementedError("NumPy may have a short cut for this exponent")
     return _call(np.power, base, exponent)
 

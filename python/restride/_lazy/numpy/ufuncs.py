@@ -119,7 +119,9 @@ def _scipy_is_silent() -> bool:
 def _by_its_loop(ufunc: np.ufunc, operands: Operands, dtypes: Sequence[Any]) -> Placeholder:
     name, like = ufunc.__name__, operands.arrays[0]
     if getattr(np, name, None) is not ufunc:
-        if all(known is not ufunc for known in vars(sys.modules.get("scipy.special", sys)).values()):
+        if all(
+            known is not ufunc for known in vars(sys.modules.get("scipy.special", sys)).values()
+        ):
             raise NotImplementedError("the ufunc is neither NumPy's nor SciPy's")
         if not _core.ask(like, _scipy_is_silent):
             raise NotImplementedError("scipy.special.errstate asks for more than the results")
