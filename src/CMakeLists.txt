@@ -6,7 +6,6 @@ add_library(restride_objects OBJECT
   api/derivative.cpp
   api/direct_join.cpp
   api/front_end.cpp
-  api/operators.cpp
   api/origins.cpp
   api/plan.cpp
   api/runtime.cpp
@@ -74,7 +73,7 @@ add_library(restride_objects OBJECT
   graph/order.cpp
   graph/resolve.cpp
   graph/rewrites.cpp
-  map/boxes.cpp
+  map/patches.cpp
   map/cut.cpp
   map/formula.cpp
   map/gather.cpp
@@ -88,6 +87,7 @@ add_library(restride_objects OBJECT
   ops/elementwise.cpp
   ops/float4.cpp
   ops/join.cpp
+  ops/one_shot.cpp
   ops/operand.cpp
   ops/pad.cpp
   ops/pad_stack.cpp

@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "core/layout.h"
 #include "cpu/run/indices.h"
-#include "ops/operand.h"
+#include "graph/node.h"
 #include "runtime/block_cache.h"
 
 namespace restride::front_end {
@@ -85,28 +85,9 @@ Value filled(std::string_view op, DType dtype, const Dims& shape, const Scalar& 
                            graph::Fill{map::make_source(dtype, to_constant(op, value, dtype))});
 }
 
-Value unfolded(const Value& x, std::int64_t axis, std::int64_t size, std::int64_t step) {
-  const std::size_t index = ops::check_axis("unfold", axis, x.shape().size());
-  if (size < 0 || size > x.shape()[index] || step < 1) {
-    fail(ErrorKind::kValue, "unfold", "size is ", size, " and step ", step,
-         ", but they must be positive and fit the ", x.shape()[index], " cells of axis ", index);
-  }
-  Value windows = graph::moved(x, graph::Unfold{index, size, step});
-  check_shape("unfold", "the result", windows.shape(), x.dtype());
-  return windows;
-}
-
-Value fixed_slice(const Value& x, Span<std::int64_t> starts, Span<std::int64_t> sizes) {
-  return ops::fixed_slice(x, starts, sizes);
-}
-
 std::optional<std::string> find_bad_index(const void* indices, const Layout& layout,
                                           Interval allowed) {
   return cpu::find_bad_index(static_cast<const char*>(indices), layout, allowed);
-}
-
-Value computed(const Computation& computation, Span<Value> operands, DType dtype) {
-  return ops::computed(computation, operands, dtype);
 }
 
 Plan make_plan(std::string_view op, Span<Value> inputs, Span<Value> outputs,

@@ -1,15 +1,11 @@
 #include "cpu/pass_copies.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <utility>
 
 #include "cpu/blocking/divide.h"
-
 #include "cpu/run/groups.h"
-
-#include "cpu/tuning.h"
 
 namespace restride::cpu {
 
@@ -18,12 +14,8 @@ PassCopies::PassCopies(const plan::Program& program, const plan::Pass& pass)
       pass_(pass),
       options_(store_options(program, pass)),
       first_(divide(program, pass, options_.ways[0])) {
-  if (options_.ways.size() > 1) {
-    rivals_ = std::make_unique<Deferred[]>(options_.ways.size() - 1);
-    const std::int64_t runs =
-        std::clamp(kBytesPerTrial / options_.bytes, kMinRunsPerTrial, kMaxRunsPerTrial);
-    trials_ = std::make_unique<Trials>(static_cast<int>(options_.ways.size()), runs);
-  }
+  trials_ = trials_for(std::ssize(options_.ways), options_.bytes);
+  if (trials_ != nullptr) rivals_ = std::make_unique<Deferred[]>(options_.ways.size() - 1);
   if (&pass == &program.passes.back() &&
       (first_.streams() || has_large_piece_that_may_stay(pass))) {
     in_place_ = std::make_unique<Deferred>();
@@ -60,16 +52,10 @@ const Schedule& PassCopies::schedule_for(std::size_t way, const Addresses& addre
 }
 
 void PassCopies::run(const Addresses& addresses, bool in_place) const {
-  if (in_place || trials_ == nullptr) {
-    run_groups(in_place ? schedule_in_place() : first_, addresses, in_place);
-  } else {
-    using Clock = std::chrono::steady_clock;
-    const Trials::Run run = trials_->next();
-    const Schedule& schedule = schedule_for(run.way, addresses);
-    const Clock::time_point start = Clock::now();
-    run_groups(schedule, addresses, false);
-    if (run.is_timed) trials_->note(run.way, Clock::now() - start);
-  }
+  if (in_place) return run_groups(schedule_in_place(), addresses, true);
+  // A rival's first run also makes its schedule, but a trial keeps only its shortest time.
+  run_fastest(trials_.get(),
+              [&](int way) { run_groups(schedule_for(way, addresses), addresses, false); });
 }
 
 std::string PassCopies::kernel_name(std::size_t piece) const {

@@ -84,6 +84,11 @@ inline constexpr std::int64_t kMaxTileBytes = 64 << 10;
 /// whatever order they are read.
 inline constexpr std::int64_t kMaxTiledRowBytes = 512;
 
+/// If the rows of a transpose's source lie less than this apart, a strip takes whole rows, about so
+/// many bytes of them. Matrices of 3 to 28 columns then move up to twice as fast.
+inline constexpr std::int64_t kNarrowSourceBytes = 256;
+inline constexpr std::int64_t kNarrowStripBytes = 4096;
+
 /// Rows that lie a multiple of this apart fall in so few sets of the L1 cache that they evict each
 /// other.
 inline constexpr std::int64_t kAliasingStepBytes = 512;
@@ -251,13 +256,21 @@ inline constexpr std::int64_t kMaxOddNibbleLoops = 3;
 
 // Formulas.
 
-/// A block has at most this much of its widest array, and at most the second figure of all arrays.
+/// A block has at most this much of its widest array.
 inline constexpr std::int64_t kFormulaArrayBytes = 16 << 10;
-inline constexpr std::int64_t kFormulaScratchBytes = 96 << 10;
+/// Its arrays in scratch memory should take no more than this, to stay in the L1 cache. But it
+/// keeps this many cells, since each block costs about 100 ns.
+inline constexpr std::int64_t kFormulaScratchBytes = 24 << 10;
+inline constexpr std::int64_t kMinFormulaBlockCells = 512;
 
-/// Rows of up to this many cells are not cut at the borders of a roll or a pad. Copying the rolled
-/// operands costs less there than visiting the borders by themselves.
-inline constexpr std::int64_t kUncutFormulaCells = 512;
+/// Rows of up to this many cells are not cut at the borders of a roll or a pad, and the rolled
+/// operands are copied instead. At 128 cells both ways take about as long.
+inline constexpr std::int64_t kUncutFormulaCells = 128;
+
+/// How far ahead the machine fetches. That gains 10 to 30% on grids in memory, at 512 to 2048.
+inline constexpr std::uint16_t kFormulaPrefetchBytes = 1024;
+/// Aligning a row costs one more strip, which a shorter row does not win back.
+inline constexpr std::int64_t kMinAlignedFormulaRowBytes = 2 << 10;
 
 /// The most rows that a block takes for the sake of a transposed operand.
 inline constexpr std::int64_t kMaxFormulaTileRows = 32;

@@ -1,5 +1,7 @@
+#include "api/front_end.h"
 #include "core/fail.h"
 #include "core/layout.h"
+#include "ops/one_shot.h"
 #include "ops/operand.h"
 
 namespace restride {
@@ -27,5 +29,25 @@ Value take(const Value& x, const Value& indices, std::int64_t axis) {
 }
 
 Value take(const Value& x, const Value& indices) { return take(ops::flattened(x), indices, 0); }
+
+// The one-shot calls.
+
+void take(const View& x, const View& indices, std::int64_t axis, const MutableView& out) {
+  ops::one_shot(
+      "take", Span<View>{x, indices}, out,
+      [&](Span<Value> values) { return take(values[0], values[1], axis); }, axis);
+  if (cell_count(out.layout.shape) > 0) return;
+  // A plan that needs no cell reads no index.
+  const std::int64_t extent = x.layout.shape[ops::check_axis("take", axis, x.layout.shape.size())];
+  if (const auto fault =
+          front_end::find_bad_index(indices.data, indices.layout, {-extent, extent})) {
+    fail(ErrorKind::kIndex, "take", *fault);
+  }
+}
+
+void take(const View& x, const View& indices, const MutableView& out) {
+  ops::one_shot("take", Span<View>{x, indices}, out,
+       [](Span<Value> values) { return take(values[0], values[1]); });
+}
 
 }  // namespace restride

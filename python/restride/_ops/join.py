@@ -1,7 +1,10 @@
 """concat, stack and pad_stack."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Literal, SupportsIndex, TypeAlias
+
+import numpy as np
 
 from .. import _core
 from .._arguments import axis_index, integer, integers, is_sequence
@@ -9,6 +12,11 @@ from .._dtypes import CASTINGS
 from .._placeholder import Placeholder
 from .operator import in_own_order, operator
 from .reorder import raveled
+from .types import Integers, Out, of_arrays
+
+__all__ = ["concat", "pad_stack", "stack"]
+
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 def in_one_dtype(
@@ -74,6 +82,16 @@ def _stack_rule(arrays: Iterable[Any], axis: Any, *arguments: Any) -> Placeholde
     return in_own_order(result, inputs, axis_index("stack", axis, result.ndim))
 
 
+def _joined_by_their_class(
+    join: Callable[..., Any], out: Any, arrays: Any, axis: Any, dtype: Any, casting: Any
+) -> Any:
+    """For arrays that are more than their cells: 3 km must join lengths in metres as 3000."""
+    options = {"out": out, "dtype": dtype, "casting": None if casting == "same_kind" else casting}
+    given = {name: value for name, value in options.items() if value is not None}
+    joined = join(arrays, axis, **given)
+    return np.asanyarray(joined)
+
+
 def _pad_stack_rule(arrays: Iterable[Any], shape: Any, value: Any) -> Placeholder:
     inputs = in_one_dtype("pad_stack", arrays)
     first = inputs[0]
@@ -92,14 +110,22 @@ def _pad_stack_rule(arrays: Iterable[Any], shape: Any, value: Any) -> Placeholde
 
 _concat = operator("concat", _concat_rule, _core.LIST)
 _concat.join_kind = _core.JoinKind.CONCAT
+_concat.for_overriding_inputs = partial(_joined_by_their_class, np.concatenate)
 _stack = operator("stack", _stack_rule, _core.LIST)
 _stack.join_kind = _core.JoinKind.STACK
+_stack.for_overriding_inputs = partial(_joined_by_their_class, np.stack)
 _pad_stack = operator("pad_stack", _pad_stack_rule, _core.LIST)
 _pad_stack.join_kind = _core.JoinKind.PAD_STACK
 
 
+@of_arrays
 def concat(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex | None = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins any number of arrays along an existing axis, like `np.concatenate`.
 
@@ -109,14 +135,21 @@ def concat(
     return _concat(out, arrays, axis, dtype, casting)
 
 
+@of_arrays
 def stack(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins arrays of one shape along a new axis, like `np.stack`."""
     return _stack(out, arrays, axis, dtype, casting)
 
 
-def pad_stack(arrays: Any, *, shape: Any = None, constant_values: Any = 0, out: Any = None) -> Any:
+@of_arrays
+def pad_stack(arrays: Any, *, shape: Integers | None = None, constant_values: Any = 0, out: Out = None) -> Any:
     """Pads each array at its ends, and stacks them along a new first axis.
 
     The arrays have one rank. Each is padded to `shape`, or without one to the largest extent on

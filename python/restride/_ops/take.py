@@ -1,7 +1,7 @@
 """take."""
 
 import sys
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from .._placeholder import Placeholder
 from .elementwise import cast
 from .operator import operator
 from .reorder import raveled
+from .types import Out, of_one_array
+
+__all__ = ["take"]
 
 
 def taken(x: Placeholder, indices: Placeholder, axis: Any = None) -> Placeholder:
@@ -33,7 +36,8 @@ def _as_index_array(indices: Any) -> Any:
     return array.astype(np.intp) if array.size == 0 else array
 
 
-def take(x: Any, indices: Any, axis: Any = None, *, out: Any = None) -> Any:
+@of_one_array
+def take(x: Any, indices: Any, axis: SupportsIndex | None = None, *, out: Out = None) -> Any:
     """The cells at `indices` along an axis, or in flat order, like `np.take`.
 
     The indices are read when the plan runs, so one plan serves all values. One that is out of range

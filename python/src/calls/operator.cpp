@@ -54,7 +54,9 @@ class Operator {
   nb::object call(PyObject* args, PyObject* kwargs) {
     constexpr int kStackLevel = 2;  // The caller of the public function.
     if (kwargs != nullptr) fail(ErrorKind::kType, name_, "bad arguments");
-    if (Call call(name_); add_arrays(call, args)) {
+    Call call(name_);
+    const Inputs inputs = add_arrays(call, args);
+    if (inputs == Inputs::kReal) {
       const Span<PyObject*> arguments = arguments_of(args);
       if (join_kind) {
         nb::object joined =
@@ -69,39 +71,46 @@ class Operator {
       return cached->pack.is_valid() ? cached->pack(to_tuple(call.outputs))
                                      : nb::borrow(call.outputs[0]);
     }
+    if (inputs == Inputs::kOverriding) return call_python(for_overriding_inputs, args);
     return apply(spelling_of(spelling), {args, {}});
   }
 
   /// The program that a call would run.
   Program program(const nb::args& args) {
     Call call(name_);
-    if (!add_arrays(call, args)) fail(ErrorKind::kType, name_, "lazy arrays have no program");
+    if (add_arrays(call, args) != Inputs::kReal) {
+      fail(ErrorKind::kType, name_, "only plain arrays have a program");
+    }
     return find(call, arguments_of(args))->program;
   }
 
   /// How a call on lazy arrays is recorded. It takes the same arguments.
   nb::object spelling;
+  /// If set, it takes the calls with an input that has its own version of NumPy's functions.
+  nb::object for_overriding_inputs;
   /// Set for the operators whose usual calls need no plan.
   std::optional<JoinKind> join_kind;
 
  private:
+  enum class Inputs { kReal, kLazy, kOverriding };
+
   /// Those of the rule.
   static Span<PyObject*> arguments_of(nb::handle args) {
     return {&PyTuple_GET_ITEM(args.ptr(), 1),
             static_cast<std::size_t>(PyTuple_GET_SIZE(args.ptr())) - 1};
   }
 
-  /// False if any array is lazy.
-  bool add_arrays(Call& call, nb::handle args) const {
+  /// The call is complete only if this gives kReal.
+  Inputs add_arrays(Call& call, nb::handle args) const {
     if (std::cmp_less_equal(PyTuple_GET_SIZE(args.ptr()), first_value_)) {
       fail(ErrorKind::kType, name_, "bad arguments");
     }
     const nb::handle out = item_of(args, 0);
-    if ((!out.is_none() && lazy_of(out) != nullptr) || !add_inputs(arguments_of(args), call)) {
-      return false;
-    }
+    if (!out.is_none() && lazy_of(out) != nullptr) return Inputs::kLazy;
+    const Inputs inputs = add_inputs(arguments_of(args), call);
+    if (inputs != Inputs::kReal) return inputs;
     call.set_out(out);
-    return true;
+    return inputs;
   }
 
   std::shared_ptr<CachedCall> find(Call& call, Span<PyObject*> arguments) {
@@ -130,15 +139,27 @@ class Operator {
     return cached;
   }
 
-  /// False if there are lazy arrays among the inputs.
-  bool add_inputs(Span<PyObject*> arguments, Call& call) const {
+  /// It stops at the first input that is not real.
+  Inputs add_inputs(Span<PyObject*> arguments, Call& call) const {
+    const nb::handle plain_array = numpy_array_class();
+    Inputs found = Inputs::kReal;
     const auto add = [&](nb::handle input) {
-      if (!is_numpy_array(input) && lazy_of(input) != nullptr) return false;
-      call.add_input(input, library_of(input));
-      return true;
+      const Library* library = library_of(input);
+      if (!input.type().is(plain_array)) {
+        if (lazy_of(input) != nullptr) {
+          found = Inputs::kLazy;
+        } else if (for_overriding_inputs.is_valid() && library != &tensor_library() &&
+                   overrides_numpys_functions(input)) {
+          found = Inputs::kOverriding;
+        }
+      }
+      if (found == Inputs::kReal) call.add_input(input, library);
     };
-    if (!takes_list_) return std::all_of(arguments.begin(), arguments.begin() + first_value_, add);
-    if (lazy_of(arguments[0]) != nullptr) return false;
+    if (!takes_list_) {
+      for (std::size_t i = 0; i < first_value_ && found == Inputs::kReal; ++i) add(arguments[i]);
+      return found;
+    }
+    if (lazy_of(arguments[0]) != nullptr) return Inputs::kLazy;
     if (!PySequence_Check(arguments[0])) {
       fail(ErrorKind::kType, name_,
            "arrays has type " + name_of_type(arguments[0]) + ", but must be a sequence");
@@ -146,11 +167,12 @@ class Operator {
     const nb::object list = checked(PySequence_Fast(arguments[0], "arrays must be a sequence"));
     call.inputs.reserve(PySequence_Fast_GET_SIZE(list.ptr()));
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(list.ptr()); ++i) {
-      if (!add(nb::borrow(PySequence_Fast_GET_ITEM(list.ptr(), i)))) return false;
+      add(nb::borrow(PySequence_Fast_GET_ITEM(list.ptr(), i)));
+      if (found != Inputs::kReal) return found;
     }
     if (call.inputs.empty())
       fail(ErrorKind::kValue, name_, "there are 0 inputs, but at least one is needed");
-    return true;
+    return found;
   }
 
   /// The call's trace: by a recipe that is known for other shapes, or else by the rule.
@@ -230,6 +252,7 @@ void bind_operator(nb::module_& module) {
       .def(nb::init<std::string, nb::object, std::size_t>())
       .def("program", &Operator::program)
       .def_rw("spelling", &Operator::spelling)
+      .def_rw("for_overriding_inputs", &Operator::for_overriding_inputs)
       .def_rw("join_kind", &Operator::join_kind);
   module.attr("LIST") = Operator::kList;
 }

@@ -10,6 +10,7 @@
 #include "record/indices.h"
 #include "record/lazy_objects.h"
 #include "record/operands.h"
+#include "record/shuffles.h"
 #include "record/temporaries.h"
 #include "record/write.h"
 
@@ -59,7 +60,9 @@ void note_recorded(Recording& recording, const Operation& operation) {
   recording.departs |= recipe.departs || recipe.is_lenient;
   recording.asks_for_c_order |= recipe.asks_for_c_order;
   for (const Operation::Result& result : operation.results) {
-    if (result.viewed == Placement::kFresh) {
+    if (operation.spelling->computes) {
+      recording.ledger.note_arithmetic(*result.type, recipe.number_uses.size());
+    } else if (result.viewed == Placement::kFresh) {
       recording.ledger.note_operation(*result.type);
     } else {
       recording.ledger.note_view(*result.type);
@@ -263,6 +266,11 @@ void set_item(const IndexSpellings& spellings, nb::handle x, nb::handle index, n
             is_writable(*view)) {
           recording.is_released = false;
           return;
+        }
+        if (source != nullptr && source->storage == lazy.storage &&
+            PyLong_CheckExact(index.ptr()) && !view->type->is_tensor() &&
+            keep_row_for_shuffle(*lazy.storage, *view)) {
+          return set_item(spellings, x, index, value);
         }
         const nb::object target = new_lazy(*lazy.storage, view);
         if (record(*spellings.assign, {{target.ptr(), value.ptr()}}, objection, temporary)

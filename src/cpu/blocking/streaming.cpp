@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "cpu/kernels/kernels.h"
@@ -72,11 +74,45 @@ std::int64_t share_of_cache(std::int64_t percent) {
   return runtime::last_level_cache_bytes() * percent / 100;
 }
 
+StoreOptions options_for(const Traffic& traffic) {
+  const auto [bytes, pieces, transposes] = traffic;
+  const bool is_given = given_threshold() >= 0;
+  const bool streams = is_worth_streaming(bytes);
+  StoreOptions options = {{streams ? Stores::kStreamedRows : Stores::kCached}, bytes};
+  if (bytes < pieces * kMinTriedBytesPerPiece) return options;
+
+  const bool may_stream = streams || (!is_given && bytes >= share_of_cache(kMinTriedCachePercent));
+  if (may_stream && !streams) options.ways.push_back(Stores::kStreamedRows);
+  if (may_stream && transposes) {
+    options.ways.push_back(Stores::kStreamedSquares);
+  }
+  if (streams && !is_given && bytes < share_of_cache(kMaxTriedCachePercent))
+    options.ways.push_back(Stores::kCached);
+  return options;
+}
+
 }  // namespace
 
 bool is_worth_streaming(std::int64_t bytes) {
   return bytes >=
          (given_threshold() >= 0 ? given_threshold() : share_of_cache(kStreamedCachePercent));
+}
+
+StoreOptions formula_store_options(const plan::Pass& pass) {
+  std::map<std::pair<plan::Buffer::Space, std::uint32_t>, Reads> buffers;
+  for (const plan::Formula& formula : pass.formulas) {
+    const auto add = [&](const std::vector<plan::Patch>& patches) {
+      for (const plan::Patch& patch : patches) {
+        buffers[{patch.buffer.space, patch.buffer.index}].add(patch.as_piece());
+      }
+    };
+    for (const std::vector<plan::Patch>& operand : formula.operands) add(operand);
+    for (const plan::Formula::Result& result : formula.results) add(result.patches);
+  }
+  Traffic traffic;
+  for (const auto& [buffer, reads] : buffers)
+    traffic.bytes = size_sum(traffic.bytes, reads.bytes());
+  return options_for(traffic);
 }
 
 StoreOptions store_options(const plan::Program& program, const plan::Pass& pass) {
@@ -91,19 +127,7 @@ StoreOptions store_options(const plan::Program& program, const plan::Pass& pass)
   if (!is_given && size_product(cells, 2 * widest_bytes) < share_of_cache(kMinTriedCachePercent))
     return {{Stores::kCached}, 0};
 
-  const auto [bytes, pieces, transposes] = traffic_of(program, pass);
-  const bool streams = is_worth_streaming(bytes);
-  StoreOptions options = {{streams ? Stores::kStreamedRows : Stores::kCached}, bytes};
-  if (bytes < pieces * kMinTriedBytesPerPiece) return options;
-
-  const bool may_stream = streams || (!is_given && bytes >= share_of_cache(kMinTriedCachePercent));
-  if (may_stream && !streams) options.ways.push_back(Stores::kStreamedRows);
-  if (may_stream && transposes) {
-    options.ways.push_back(Stores::kStreamedSquares);
-  }
-  if (streams && !is_given && bytes < share_of_cache(kMaxTriedCachePercent))
-    options.ways.push_back(Stores::kCached);
-  return options;
+  return options_for(traffic_of(program, pass));
 }
 
 }  // namespace restride::cpu

@@ -19,4 +19,7 @@ bool is_worth_streaming(std::int64_t bytes);
 
 StoreOptions store_options(const plan::Program& program, const plan::Pass& pass);
 
+/// The same for the formulas of a pass.
+StoreOptions formula_store_options(const plan::Pass& pass);
+
 }  // namespace restride::cpu

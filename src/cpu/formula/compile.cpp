@@ -6,6 +6,7 @@
 #include "cpu/formula/code.h"
 #include "cpu/kernel_set.h"
 #include "cpu/select/conversions.h"
+#include "cpu/tuning.h"
 
 namespace restride::cpu {
 namespace {
@@ -15,6 +16,12 @@ using Line = std::uint16_t;
 /// The type in which the accumulator holds cells of a dtype other than bool.
 DType::Kind held_as(DType::Kind kind) { return is_half(kind) ? DType::kFloat32 : kind; }
 
+CellType unsigned_type(std::int64_t bytes) {
+  constexpr CellType kTypes[] = {CellType::kUInt8, CellType::kUInt16, CellType::kUInt32,
+                                 CellType::kUInt64};
+  return kTypes[std::countr_zero(static_cast<std::uint64_t>(bytes))];
+}
+
 /// Whether the machine can do a cast, a neg or an abs.
 bool stays_in_its_lanes(DType::Kind from, DType::Kind to) {
   if (!has_arithmetic(from) || !has_arithmetic(to)) return false;
@@ -23,12 +30,12 @@ bool stays_in_its_lanes(DType::Kind from, DType::Kind to) {
          (from == DType::kInt32 && to == DType::kFloat32);
 }
 
-Stage::Kind stage_kind(const plan::Formula& formula, const Instruction& instruction) {
+Section::Kind section_kind(const plan::Formula& formula, const Instruction& instruction) {
   const Op op = instruction.computation.op;
-  if (op == Op::kCall) return Stage::kCall;
+  if (op == Op::kCall) return Section::kCall;
   const DType::Kind from = formula.instructions[instruction.argument_lines[0]].result;
-  return op > Op::kAbs || stays_in_its_lanes(from, instruction.result) ? Stage::kSweep
-                                                                       : Stage::kConversion;
+  return op > Op::kAbs || stays_in_its_lanes(from, instruction.result) ? Section::kSweep
+                                                                       : Section::kConversion;
 }
 
 /// 0 for an instruction on bools alone, which takes masks of any width.
@@ -39,7 +46,7 @@ std::int64_t width_of(const plan::Formula& formula, const Instruction& instructi
   return kind == DType::kBool ? 0 : DType(held_as(kind)).size();
 }
 
-/// The step for the accumulator as the first argument, and as the second if there is one.
+/// The command for the accumulator as the first argument, and as the second if there is one.
 struct BinaryOps {
   MachineOp on_first;
   std::optional<MachineOp> on_second;
@@ -77,7 +84,7 @@ std::optional<BinaryOps> binary_ops(Op op) {
 
 }  // namespace
 
-Stages::Stages(const plan::Formula& formula) : array_of(formula.instructions.size(), kNoArray) {
+Sections::Sections(const plan::Formula& formula) : array_of(formula.instructions.size(), kNoArray) {
   const auto array_for = [&](Line line) -> Array& {
     if (array_of[line] == kNoArray) {
       array_of[line] = static_cast<std::uint16_t>(arrays.size());
@@ -85,42 +92,44 @@ Stages::Stages(const plan::Formula& formula) : array_of(formula.instructions.siz
     }
     return arrays[array_of[line]];
   };
-  std::vector<std::size_t> stage_of(formula.instructions.size(), SIZE_MAX);
+  std::vector<std::size_t> section_of(formula.instructions.size(), SIZE_MAX);
   for (std::size_t line = 0; line < formula.instructions.size(); ++line) {
     const Instruction& instruction = formula.instructions[line];
     const Computation& computation = instruction.computation;
     if (computation.op == Op::kRead) continue;
-    const Stage::Kind kind = stage_kind(formula, instruction);
-    const std::int64_t width = kind == Stage::kSweep ? width_of(formula, instruction) : 0;
-    const bool goes_on = kind == Stage::kSweep && !list.empty() && list.back().kind == kind &&
-                         (width == 0 || list.back().cell_bytes == 0 || list.back().cell_bytes == width);
+    const Section::Kind kind = section_kind(formula, instruction);
+    const std::int64_t width = kind == Section::kSweep ? width_of(formula, instruction) : 0;
+    const bool goes_on =
+        kind == Section::kSweep && !list.empty() && list.back().kind == kind &&
+        (width == 0 || list.back().cell_bytes == 0 || list.back().cell_bytes == width);
     if (!goes_on) list.push_back({kind});
     list.back().lines.push_back(static_cast<Line>(line));
     list.back().cell_bytes = std::max(list.back().cell_bytes, width);
-    stage_of[line] = list.size() - 1;
+    section_of[line] = list.size() - 1;
 
-    if (kind != Stage::kSweep) array_for(static_cast<Line>(line)).needs_scratch = true;
+    if (kind != Section::kSweep) array_for(static_cast<Line>(line)).needs_scratch = true;
     for (std::size_t i = 0; i < instruction.argument_count; ++i) {
       const Line argument = instruction.argument_lines[i];
-      if (stage_of[argument] == stage_of[line]) continue;
+      if (section_of[argument] == section_of[line]) continue;
       array_for(argument).needs_scratch |=
-          kind != Stage::kSweep && (computation.function.scalar_arguments >> i & 1) == 0;
+          kind != Section::kSweep && (computation.function.scalar_arguments >> i & 1) == 0;
     }
   }
   for (const plan::Formula::Result& result : formula.results) array_for(result.line);
 
-  for (Stage& stage : list) {
-    if (stage.kind != Stage::kSweep) continue;
-    stage.cell_bytes = std::max<std::int64_t>(stage.cell_bytes, 1);
-    for (const Line line : stage.lines) {
-      stage.arrays.push_back(array_of[line]);
+  for (Section& section : list) {
+    if (section.kind != Section::kSweep) continue;
+    section.cell_bytes = std::max<std::int64_t>(section.cell_bytes, 1);
+    for (const Line line : section.lines) {
+      section.arrays.push_back(array_of[line]);
       for (const Line argument : formula.instructions[line].arguments()) {
-        stage.arrays.push_back(array_of[argument]);
+        section.arrays.push_back(array_of[argument]);
       }
     }
-    std::erase(stage.arrays, kNoArray);
-    std::sort(stage.arrays.begin(), stage.arrays.end());
-    stage.arrays.erase(std::unique(stage.arrays.begin(), stage.arrays.end()), stage.arrays.end());
+    std::erase(section.arrays, kNoArray);
+    std::sort(section.arrays.begin(), section.arrays.end());
+    section.arrays.erase(std::unique(section.arrays.begin(), section.arrays.end()),
+                         section.arrays.end());
   }
 }
 
@@ -128,12 +137,12 @@ Stages::Stages(const plan::Formula& formula) : array_of(formula.instructions.siz
 /// when another needs it, and is put aside then if it is still to be used.
 class MachineCode::SweepCompiler {
  public:
-  SweepCompiler(MachineCode& code, const plan::Formula& formula, const Stages& stages,
-                const std::vector<bool>& is_splat, const Stage& sweep, bool checks)
+  SweepCompiler(MachineCode& code, const plan::Formula& formula, const Sections& sections,
+                const std::vector<Reach>& reaches, const Section& sweep, bool checks)
       : code_(code),
         formula_(formula),
-        stages_(stages),
-        is_splat_(is_splat),
+        sections_(sections),
+        reaches_(reaches),
         sweep_(sweep),
         checks_(checks),
         uses_left_(formula.instructions.size()),
@@ -143,15 +152,20 @@ class MachineCode::SweepCompiler {
     for (const Line line : sweep_.lines) {
       for (const Line argument : at(line).arguments()) ++uses_left_[argument];
     }
-    for (std::size_t i = 0; i < sweep_.lines.size(); ++i) {
+    std::vector<std::uint16_t> fetched = sweep_.arrays;
+    std::erase_if(fetched, [&](std::uint16_t array) { return reaches_[array] != Reach::kFetched; });
+    for (std::size_t i = 0, done = 0; i < sweep_.lines.size(); ++i) {
       if (i + 1 < sweep_.lines.size() && add_product(sweep_.lines[i], sweep_.lines[i + 1])) {
         ++i;
       } else {
         add(sweep_.lines[i]);
       }
       finish(sweep_.lines[i]);
+      // The fetches are spread over the sweep, since only so many can be under way at once.
+      for (; done * sweep_.lines.size() < fetched.size() * (i + 1); ++done) fetch(fetched[done]);
     }
-    emit(MachineOp::kEnd, CellType::kUInt8);
+    code_.wide_.emplace_back();
+    code_.narrow_.emplace_back();
   }
 
  private:
@@ -167,33 +181,43 @@ class MachineCode::SweepCompiler {
 
   CellType lanes_of(Line line) const {
     if (at(line).result != DType::kBool) return cell_type_of(held_as(at(line).result));
-    constexpr CellType kMasks[] = {CellType::kUInt8, CellType::kUInt16, CellType::kUInt32,
-                                   CellType::kUInt64};
-    return kMasks[std::countr_zero(static_cast<std::uint64_t>(sweep_.cell_bytes))];
+    return unsigned_type(sweep_.cell_bytes);
   }
 
   /// Whether the value's array holds it as the accumulator would.
   bool has_plain_array(Line line) const {
-    return stages_.array_of[line] != Stages::kNoArray && at(line).result != DType::kBool &&
-           !is_half(at(line).result);
+    return sections_.array_of[line] != Sections::kNoArray && at(line).result != DType::kBool &&
+           !is_half(at(line).result) && reaches_[sections_.array_of[line]] != Reach::kStreamed;
   }
 
-  bool is_in_memory(Line line) const { return strip_of_[line] != kNoStrip || has_plain_array(line); }
+  bool is_in_memory(Line line) const {
+    return strip_of_[line] != kNoStrip || has_plain_array(line);
+  }
 
   Operand array(Line line) const {
-    const std::uint16_t index = stages_.array_of[line];
-    return {{index, static_cast<std::int16_t>(is_splat_[index] ? 0 : -1)}, is_splat_[index]};
+    const std::uint16_t index = sections_.array_of[line];
+    const bool is_splat = reaches_[index] == Reach::kSplat;
+    return {{index, static_cast<std::int16_t>(is_splat ? 0 : -1)}, is_splat};
   }
 
   Operand in_memory(Line line) const {
     if (strip_of_[line] == kNoStrip) return array(line);
-    return {{static_cast<std::uint16_t>(findings_place(stages_) + 1 + strip_of_[line]), 0}, false};
+    return {{static_cast<std::uint16_t>(findings_place(sections_) + 1 + strip_of_[line]), 0},
+            false};
   }
 
   void emit(MachineOp op, CellType type, Operand a = {}, Operand b = {}) {
     const MachineForm form = {op, type, a.is_splat, b.is_splat};
     code_.wide_.push_back({kernels().machine_kernel(form, true), a.where, b.where});
     code_.narrow_.push_back({kernels().machine_kernel(form, false), a.where, b.where});
+  }
+
+  void fetch(std::uint16_t index) {
+    const Sections::Array& own = sections_.arrays[index];
+    // A command of the same type as its neighbours shares their kernel.
+    emit(MachineOp::kPrefetch,
+         has_plain_array(own.line) ? lanes_of(own.line) : unsigned_type(own.dtype.size()),
+         array(own.line), {{kFormulaPrefetchBytes}, false});
   }
 
   /// Moves a value between the accumulator and its array.
@@ -230,7 +254,7 @@ class MachineCode::SweepCompiler {
     put_aside();
   }
 
-  /// For a step that is about to overwrite the accumulator, and uses its value `uses` times.
+  /// For a command that is about to overwrite the accumulator, and uses its value `uses` times.
   void take_in_accumulator(Line line, int uses = 1) {
     load(line);
     if (uses_left_[line] > uses) put_aside();
@@ -251,8 +275,10 @@ class MachineCode::SweepCompiler {
       take_in_accumulator(first, 2);
       emit(MachineOp::kSquare, lanes_of(first));
     } else if (const std::optional<BinaryOps> ops = binary_ops(op)) {
-      const bool swaps = ops->on_second && held_ != first &&
-                         (held_ == second || (is_in_memory(first) && !is_in_memory(second)));
+      const bool swaps =
+          ops->on_second && held_ != first &&
+          (held_ == second ||
+           (is_in_memory(first) && (!is_in_memory(second) || in_memory(first).is_splat)));
       if (swaps) std::swap(first, second);
       bring_to_memory(second);
       // That may have left the second value in the accumulator, where it can stay.
@@ -286,7 +312,8 @@ class MachineCode::SweepCompiler {
     }
   }
 
-  /// Does `x + a * b` or `x - a * b` in one step, if x is in the accumulator and the rest in memory.
+  /// Does `x + a * b` or `x - a * b` in one command, if x is in the accumulator and the rest in
+  /// memory.
   bool add_product(Line product, Line sum) {
     const Op op = at(sum).computation.op;
     const Line a = at(product).argument_lines[0];
@@ -298,12 +325,13 @@ class MachineCode::SweepCompiler {
                        (op == Op::kAdd && left == product && right == held_));
     if (checks_ || !fits || at(product).computation.op != Op::kMultiply ||
         is_half(at(product).result) || uses_left_[product] != 1 ||
-        stages_.array_of[product] != Stages::kNoArray || !is_in_memory(a) || !is_in_memory(b)) {
+        sections_.array_of[product] != Sections::kNoArray || !is_in_memory(a) || !is_in_memory(b)) {
       return false;
     }
     take_in_accumulator(held_);
+    const bool swaps = in_memory(a).is_splat;
     emit(op == Op::kAdd ? MachineOp::kAddProduct : MachineOp::kSubtractProduct, lanes_of(product),
-         in_memory(a), in_memory(b));
+         in_memory(swaps ? b : a), in_memory(swaps ? a : b));
     use_up(at(product));
     use_up(at(sum));
     return true;
@@ -325,25 +353,27 @@ class MachineCode::SweepCompiler {
       return at(argument).result != instruction.result && at(argument).result != DType::kBool;
     };
     const Span<Line> arguments = instruction.arguments();
-    const bool may_be_inexact = (op >= Op::kSqrt && op <= Op::kDivide) ||
-                                std::any_of(arguments.begin(), arguments.end(), is_wider);
-    if (is_half(instruction.result) && may_be_inexact) {
-      emit(MachineOp::kRound, cell_type_of(instruction.result));
+    const bool narrows = std::any_of(arguments.begin(), arguments.end(), is_wider);
+    if (is_half(instruction.result) && (narrows || (op >= Op::kSqrt && op <= Op::kDivide))) {
+      const bool is_quick = instruction.result == DType::kBFloat16 && !narrows;
+      emit(is_quick ? MachineOp::kRoundResult : MachineOp::kRound,
+           cell_type_of(instruction.result));
     }
-    if (stages_.array_of[line] != Stages::kNoArray) {
-      transfer(line, MachineOp::kStore, MachineOp::kStoreBools);
+    if (sections_.array_of[line] != Sections::kNoArray) {
+      const bool streams = reaches_[sections_.array_of[line]] == Reach::kStreamed;
+      transfer(line, streams ? MachineOp::kStream : MachineOp::kStore, MachineOp::kStoreBools);
     }
     if (checks_) {
-      const auto findings = static_cast<std::uint16_t>(findings_place(stages_));
+      const auto findings = static_cast<std::uint16_t>(findings_place(sections_));
       emit(MachineOp::kCheck, CellType::kUInt8, {{findings}, false}, {{line}, false});
     }
   }
 
   MachineCode& code_;
   const plan::Formula& formula_;
-  const Stages& stages_;
-  const std::vector<bool>& is_splat_;
-  const Stage& sweep_;
+  const Sections& sections_;
+  const std::vector<Reach>& reaches_;
+  const Section& sweep_;
   bool checks_;
   /// By line.
   std::vector<int> uses_left_;
@@ -354,13 +384,16 @@ class MachineCode::SweepCompiler {
   Line held_ = kNothing;
 };
 
-MachineCode::MachineCode(const plan::Formula& formula, const Stages& stages,
-                         const std::vector<bool>& is_splat, bool checks) {
-  for (const Stage& stage : stages.list) {
-    first_steps_.push_back(wide_.size());
-    if (stage.kind == Stage::kSweep) {
-      SweepCompiler(*this, formula, stages, is_splat, stage, checks).compile();
-    }
+MachineCode::MachineCode(const plan::Formula& formula, const Sections& sections,
+                         const std::vector<Reach>& reaches, bool checks) {
+  for (const Section& section : sections.list) {
+    Sweep& sweep = sweeps_.emplace_back(Sweep{wide_.size()});
+    if (section.kind != Section::kSweep) continue;
+    SweepCompiler(*this, formula, sections, reaches, section, checks).compile();
+    const auto first = wide_.begin() + static_cast<std::ptrdiff_t>(sweep.first_command);
+    sweep.has_one_kernel = std::all_of(first, wide_.end() - 1, [&](const MachineCommand& command) {
+      return command.kernel.function == first->kernel.function;
+    });
   }
 }
 
