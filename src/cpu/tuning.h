@@ -84,6 +84,11 @@ inline constexpr std::int64_t kMaxTileBytes = 64 << 10;
 /// whatever order they are read.
 inline constexpr std::int64_t kMaxTiledRowBytes = 512;
 
+/// If the rows of a transpose's source lie less than this apart, a strip takes whole rows, about so
+/// many bytes of them. Matrices of 3 to 28 columns then move up to twice as fast.
+inline constexpr std::int64_t kNarrowSourceBytes = 256;
+inline constexpr std::int64_t kNarrowStripBytes = 4096;
+
 /// Rows that lie a multiple of this apart fall in so few sets of the L1 cache that they evict each
 /// other.
 inline constexpr std::int64_t kAliasingStepBytes = 512;
@@ -223,5 +228,23 @@ inline constexpr std::int64_t kCostPerNibble = 8;
 /// takes.
 inline constexpr std::int64_t kMinPairedRowCells = 8;
 inline constexpr std::int64_t kMaxOddNibbleLoops = 3;
+
+// Formulas.
+
+/// A block has at most this much of its widest array, and at most the second figure of all arrays.
+inline constexpr std::int64_t kFormulaArrayBytes = 16 << 10;
+inline constexpr std::int64_t kFormulaScratchBytes = 96 << 10;
+
+/// Rows of up to this many cells are not cut at the borders of a roll or a pad. Copying the rolled
+/// operands costs less there than visiting the borders by themselves.
+inline constexpr std::int64_t kUncutFormulaCells = 512;
+
+/// From this much traffic on, the machine fetches its operands ahead.
+inline constexpr std::int64_t kMinFetchedFormulaBytes = 1 << 20;
+/// Aligning a row costs one more strip, which a shorter row does not win back.
+inline constexpr std::int64_t kMinAlignedFormulaRowBytes = 2 << 10;
+
+/// The most rows that a block takes for the sake of a transposed operand.
+inline constexpr std::int64_t kMaxFormulaTileRows = 32;
 
 }  // namespace restride::cpu

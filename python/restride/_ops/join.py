@@ -1,7 +1,10 @@
 """concat and stack."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Literal, SupportsIndex, TypeAlias
+
+import numpy as np
 
 from .. import _core
 from .._arguments import axis_index, integer
@@ -9,6 +12,11 @@ from .._dtypes import CASTINGS
 from .._placeholder import Placeholder
 from .operator import in_own_order, operator
 from .reorder import raveled
+from .types import Out, of_arrays
+
+__all__ = ["concat", "stack"]
+
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 def in_one_dtype(
@@ -74,12 +82,30 @@ def _stack_rule(arrays: Iterable[Any], axis: Any, *arguments: Any) -> Placeholde
     return in_own_order(result, inputs, axis_index("stack", axis, result.ndim))
 
 
+def _joined_by_their_class(
+    join: Callable[..., Any], out: Any, arrays: Any, axis: Any, dtype: Any, casting: Any
+) -> Any:
+    """For arrays that are more than their cells: 3 km must join lengths in metres as 3000."""
+    options = {"out": out, "dtype": dtype, "casting": None if casting == "same_kind" else casting}
+    given = {name: value for name, value in options.items() if value is not None}
+    joined = join(arrays, axis, **given)
+    return np.asanyarray(joined)
+
+
 _concat = operator("concat", _concat_rule, _core.LIST)
+_concat.for_overriding_inputs = partial(_joined_by_their_class, np.concatenate)
 _stack = operator("stack", _stack_rule, _core.LIST)
+_stack.for_overriding_inputs = partial(_joined_by_their_class, np.stack)
 
 
+@of_arrays
 def concat(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex | None = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins any number of arrays along an existing axis, like `np.concatenate`.
 
@@ -89,8 +115,14 @@ def concat(
     return _concat(out, arrays, axis, dtype, casting)
 
 
+@of_arrays
 def stack(
-    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: str = "same_kind", out: Any = None
+    arrays: Any,
+    axis: SupportsIndex = 0,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    out: Out = None,
 ) -> Any:
     """Joins arrays of one shape along a new axis, like `np.stack`."""
     return _stack(out, arrays, axis, dtype, casting)

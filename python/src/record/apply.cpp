@@ -9,6 +9,7 @@
 #include "record/hand_over.h"
 #include "record/lazy_objects.h"
 #include "record/operands.h"
+#include "record/shuffles.h"
 #include "record/temporaries.h"
 #include "record/write.h"
 
@@ -145,6 +146,11 @@ nb::object record(const Spelling& spelling, const Arguments& arguments, nb::obje
       !operands.convert_numbers(*operation))
     return {};
   const Recipe& recipe = *operation->recipe;
+  if (recipe.may_fault && operands.faults_are_strict()) {
+    objection = nb::make_tuple(nb::handle(PyExc_NotImplementedError),
+                               "np.errstate or a warning filter wants to know of faults at once");
+    return {};
+  }
   if (recipe.written_operand && !can_write(operands, *operation)) return {};
 
   issue(recipe.warnings, 1);
@@ -250,6 +256,11 @@ void set_item(const IndexSpellings& spellings, nb::handle x, nb::handle index, n
             is_writable(*view)) {
           recording.is_released = false;
           return;
+        }
+        if (source != nullptr && source->storage == lazy.storage &&
+            PyLong_CheckExact(index.ptr()) && !view->type->is_tensor() &&
+            keep_row_for_shuffle(*lazy.storage, *view)) {
+          return set_item(spellings, x, index, value);
         }
         const nb::object target = new_lazy(*lazy.storage, view);
         if (record(*spellings.assign, {{target.ptr(), value.ptr()}}, objection, temporary)

@@ -307,6 +307,10 @@ struct SumParameters {
   const char* signs;
 };
 
+struct MachineForm;
+struct MachineRow;
+struct MachineKernel;
+
 struct KernelTable {
   int vector_bytes;
   bool has_lookup;
@@ -349,6 +353,10 @@ struct KernelTable {
 
   /// Takes SumParameters, and a box with any steps. Null if there is none.
   Kernel (*sum)(CellType from, CellType total, SumMode mode);
+
+  /// The kernel for a step of the machine in machine.h: on a strip, or else on a single cell.
+  MachineKernel (*machine_kernel)(const MachineForm& form, bool is_wide);
+  void (*run_machine)(const MachineRow& row);
 
   /// Streams whole lines from a buffer to `dst`. Unless `upcoming` is null, it meanwhile prefetches
   /// `upcoming_lines` from there, which must not be fewer.

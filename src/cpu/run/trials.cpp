@@ -9,6 +9,7 @@ namespace restride::cpu {
 Trials::Run Trials::next() {
   const std::int64_t trial_runs = ways_ * runs_per_trial_;
   const std::int64_t run = runs_++ % (kRunsPerTimedRun * trial_runs);
+  if (run == 2 * trial_runs - 1 && fastest() != holder_) runs_ = 0;
   if (run >= trial_runs) return {fastest(), false};
   if (run == 0) {
     holder_ = fastest();
@@ -34,6 +35,12 @@ int Trials::fastest() const {
     to_beat = time;
   }
   return best;
+}
+
+std::unique_ptr<Trials> trials_for(std::int64_t ways, std::int64_t bytes) {
+  if (ways == 1) return nullptr;
+  const std::int64_t runs = std::clamp(kBytesPerTrial / bytes, kMinRunsPerTrial, kMaxRunsPerTrial);
+  return std::make_unique<Trials>(static_cast<int>(ways), runs);
 }
 
 }  // namespace restride::cpu

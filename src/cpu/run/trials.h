@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 
 namespace restride::cpu {
 
@@ -11,6 +12,9 @@ namespace restride::cpu {
 /// Whether streaming pays depends on how much of the cache other work takes, and on where the data
 /// has just been. Planning knows neither. So the first runs take the first way, the next ones each
 /// other way in turn, and the many after them the fastest. Then the trials begin again.
+///
+/// A way can lose its trial by bad luck, such as cold caches or a thread that came late. So after a
+/// rival has won, the trials begin again much sooner.
 ///
 /// Any number of threads may use it at once. A race can only spoil a time.
 class Trials {
@@ -41,5 +45,19 @@ class Trials {
   /// Of each way's latest trial, or 0 if it has no time.
   std::atomic<std::int64_t> shortest_nanoseconds_[kMaxWays] = {};
 };
+
+/// For so many ways of work that moves so many bytes. Null if there is only one.
+std::unique_ptr<Trials> trials_for(std::int64_t ways, std::int64_t bytes);
+
+/// Calls `work(way)` with the way whose turn it is. Without trials, that is the first.
+template <class Work>
+void run_fastest(Trials* trials, Work work) {
+  if (trials == nullptr) return work(0);
+  using Clock = std::chrono::steady_clock;
+  const Trials::Run run = trials->next();
+  const Clock::time_point start = Clock::now();
+  work(run.way);
+  if (run.is_timed) trials->note(run.way, Clock::now() - start);
+}
 
 }  // namespace restride::cpu

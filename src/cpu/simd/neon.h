@@ -37,6 +37,8 @@ inline void stream(void* address, Vector value) {
 
 inline void end_streaming() {}
 
+inline void end_vectors() {}
+
 inline Vector widen_floats(const void* src) {
   return Vector(vcvt_f64_f32(float32x2_t(vld1_u8(static_cast<const std::uint8_t*>(src)))));
 }
@@ -59,5 +61,25 @@ inline bool narrow_to_halves(void* dst, Vector cells) {
   vst1_u8(static_cast<std::uint8_t*>(dst), uint8x8_t(vcvt_f16_f32(floats)));
   return holds_no_nan(floats, floats);
 }
+
+using Floats = float __attribute__((vector_size(kVectorBytes)));
+using Doubles = double __attribute__((vector_size(kVectorBytes)));
+using Halves = std::uint16_t __attribute__((vector_size(kVectorBytes / 2)));
+
+template <class Cells>
+auto quietly_less(Cells a, Cells b) {
+  return a < b;
+}
+
+template <class Cells>
+auto quietly_less_equal(Cells a, Cells b) {
+  return a <= b;
+}
+
+inline Floats square_roots(Floats x) { return Floats(vsqrtq_f32(float32x4_t(x))); }
+inline Doubles square_roots(Doubles x) { return Doubles(vsqrtq_f64(float64x2_t(x))); }
+
+inline Vector floats_of_halves(Halves halves) { return Vector(vcvt_f32_f16(float16x4_t(halves))); }
+inline Halves halves_of_floats(Vector floats) { return Halves(vcvt_f16_f32(float32x4_t(floats))); }
 
 }  // namespace restride::cpu::neon
