@@ -28,7 +28,7 @@ def rolled(x: Placeholder, shift: Any, axis: Any = None) -> Placeholder:
         return _core.reshape(rolled(raveled(x), shift, 0), x.shape)
     # A new shift runs this rule again, so the usual form skips the rest.
     if type(shift) is int and type(axis) is int and -(2**63) <= shift < 2**63:
-        return _core.roll(x, [shift], [axis_index("roll", axis, x.ndim)])
+        return _core.copies.roll(x, [shift], [axis_index("roll", axis, x.ndim)])
     shifts = [unbounded_integer("roll", "shift", entry) for entry in entries(shift)]
     axes = axis_indexes("roll", axis, x.ndim)
     if len(shifts) == 1:
