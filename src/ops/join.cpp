@@ -62,7 +62,7 @@ Span<std::int64_t> slot_of(const MutableView& out) {
 /// Does a join without a plan if it can, and returns whether it did.
 template <class SomeView>
 bool join_views_directly(DirectJoin::Kind kind, Span<SomeView> inputs, std::int64_t axis,
-                   const MutableView& out, const Scalar& value) {
+                         const MutableView& out, const Scalar& value) {
   const Layout& wanted = out.layout;
   const auto is_plain = [&](const auto& view) {
     return view.layout.dtype == wanted.dtype && view.device == Device{} && !view.layout.odd_start &&

@@ -47,7 +47,7 @@ void take(const View& x, const View& indices, std::int64_t axis, const MutableVi
 
 void take(const View& x, const View& indices, const MutableView& out) {
   ops::one_shot("take", Span<View>{x, indices}, out,
-       [](Span<Value> values) { return take(values[0], values[1]); });
+                [](Span<Value> values) { return take(values[0], values[1]); });
 }
 
 }  // namespace restride

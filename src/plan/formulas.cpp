@@ -29,7 +29,8 @@ Patch lowered(const map::Patch& patch, Location location, DType dtype, const Cel
           location.offset + patch.offset,
           dtype,
           cell_ops,
-          location.shift_list, location.gather};
+          location.shift_list,
+          location.gather};
 }
 
 /// The cells of the patch, with those that a stride of 0 repeats counted once.

@@ -244,12 +244,8 @@ TEST_P(Ascend, WhatTheChipLacksIsRefusedWhenPlanning) {
       refusal({DType::kFloat4Packed, {8}}, [](Values x) { return slice(x[0], {{0, 3}}); });
   EXPECT_NE(odd.find(chip() + " writes whole bytes"), std::string::npos) << odd;
 
-  plan::Program gradient = {.inputs = {},
-                            .outputs = {},
-                            .passes = {{{plan::Target{}}}},
-                            .shift_lists = {},
-                            .constants = {}};
-  gradient.passes[0].targets[0].addends.emplace_back();
+  plan::Program gradient;
+  gradient.passes.emplace_back().targets.emplace_back().addends.emplace_back();
   EXPECT_EQ(error_of([&] { ascend::prepare("backward", gradient, {GetParam()}); }),
             "value backward: a gradient that sums is not supported on " + chip());
 }

@@ -149,7 +149,9 @@ def stack(
 
 
 @of_arrays
-def pad_stack(arrays: Any, *, shape: Integers | None = None, constant_values: Any = 0, out: Out = None) -> Any:
+def pad_stack(
+    arrays: Any, *, shape: Integers | None = None, constant_values: Any = 0, out: Out = None
+) -> Any:
     """Pads each array at its ends, and stacks them along a new first axis.
 
     The arrays have one rank. Each is padded to `shape`, or without one to the largest extent on

@@ -23,7 +23,8 @@ void run_plan(const Plan& plan, const Call& call, void* const* outputs, front_en
   const bool calls_loops = front_end::calls_functions(plan);
   {
     const GilRelease released(calls_loops || plan.bytes_written() >= kMinBytesWithoutGil);
-    front_end::run(plan, call.input_data.data(), outputs, kind, nullptr, faults ? &*faults : nullptr);
+    front_end::run(plan, call.input_data.data(), outputs, kind, nullptr,
+                   faults ? &*faults : nullptr);
   }
   if (calls_loops && PyErr_Occurred() != nullptr) throw nb::python_error();
   if (faults && faults->kinds() != 0) warn_of(*faults);

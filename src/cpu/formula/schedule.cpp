@@ -158,7 +158,8 @@ class GroupBuilder {
 
   bool is_used_in_place(std::size_t array, std::size_t outer) const {
     return form_of(array, outer) != Form::kScattered && !sections_.arrays[array].needs_scratch &&
-           accesses_[array][0].patch->cell_ops.empty() && accesses_[array][0].patch->gather == nullptr;
+           accesses_[array][0].patch->cell_ops.empty() &&
+           accesses_[array][0].patch->gather == nullptr;
   }
 
   /// Whether all blocks read the same cells.
@@ -356,7 +357,8 @@ class GroupBuilder {
     std::sort(parts.begin(), parts.end(),
               [&](const Part& a, const Part& b) { return order(a) < order(b); });
     const Base& from = parts[0].from;
-    const bool fetches = schedule_.is_large && !from.is_scratch && parts[0].gather == nullptr && !loop_axes_.empty();
+    const bool fetches =
+        schedule_.is_large && !from.is_scratch && parts[0].gather == nullptr && !loop_axes_.empty();
     const BlockOptions options = {
         .constants = program_.constants,
         .next_src = fetches ? schedule_.moves.numbers[from.steps + loop_axes_.size() - 1] : 0,
