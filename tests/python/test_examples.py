@@ -27,5 +27,6 @@ def test_demo(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["demo.py", str(picture), "--side", "64", "--steps", "50"])
     runpy.run_path(str(EXAMPLES / "demo.py"), run_name="__main__")
     printed = capsys.readouterr().out
-    assert "1 pass, no hand-overs" in printed and "identical" in printed
+    assert "1 pass, no hand-overs" in printed
+    assert "identical" in printed
     assert np.asarray(Image.open(picture)).std() > 50

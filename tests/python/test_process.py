@@ -332,8 +332,8 @@ def test_memory_and_reference_counts_stay_flat_on_changing_shapes(library, calls
             gc.collect()
             with open("/proc/self/statm") as statm:
                 resident = int(statm.read().split()[1]) * os.sysconf("SC_PAGESIZE")
-            counts = [sys.getrefcount(x) for x in (base, base.dtype, fill, fused, type(base))]
-            return resident, sys.getallocatedblocks(), counts
+            counts = [sys.getrefcount(x) for x in (base, fill, fused, type(base))]
+            return resident, sys.getallocatedblocks(), counts, sys.getrefcount(base.dtype)
 
         period = 4 * 7 * 597
         run(0, period)  # Fills the caches.
@@ -344,6 +344,8 @@ def test_memory_and_reference_counts_stay_flat_on_changing_shapes(library, calls
         assert after[0] - before[0] < 4 << 20, (before, after)
         assert after[1] - before[1] < 200, (before, after)
         assert after[2] == before[2], (before, after)
+        # The caches hold the dtype, and their contents vary. A leak would add one for each shape.
+        assert after[3] - before[3] < period // 8, (before, after)
     """)
 
 

@@ -42,6 +42,10 @@ CALLS = """
     F.pixel_unshuffle(F.pad(x, (0, x.size(-1), 0, x.size(-2))), 2); F.unfold(x.flatten(3), 1)
     torch.zeros_like(x); torch.ones_like(x, memory_format=C); torch.full_like(x, 2.0)
     x.new_zeros(x.shape); x.new_ones(2); x.new_full((2, 3), 2.0)
+    x.index_select(1, ZEROS); x.index_select(-1, ZEROS); x[:, ZEROS]
+    F.embedding(ZEROS, x.flatten(1)); pad_sequence([x, x[:1]]); pad_sequence([x[:1], x], True)
+    x + x; x * y; y - x; x / 2; 2 - x; x.relu(); x.clamp(0, 1); x < y; x[:1, :1] * x; x.square()
+    torch.where(y > 0, x, 1.0); x.masked_fill(y > 0, 1.0); x.diff(dim=1); x.long() & y.long()
 """
 TEXTS = [text.strip() for line in CALLS.strip().splitlines() for text in line.split(";")]
 LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
@@ -81,7 +85,8 @@ def test_strides(shape, is_channels_last, caplog):
     texts = [text for text in TEXTS if len(shape) == 4 or "F.pixel" not in text]
     results = [*texts, *(f"({text}).clone()" for text in texts)]
     scope = {"torch": torch, "F": F, "C": torch.contiguous_format, "LAST": LAST}
-    scope["n"] = len(shape) - 2
+    scope |= {"n": len(shape) - 2, "ZEROS": torch.zeros(2, dtype=torch.int64)}
+    scope["pad_sequence"] = torch.nn.utils.rnn.pad_sequence
     function = eval(f"lambda x, y: ({', '.join(results)})", scope)
     y = torch.randint(-9, 10, shape, generator=torch.Generator().manual_seed(0)).float()
     x = y.flip(1).clone(memory_format=LAST[scope["n"]] if is_channels_last else scope["C"])

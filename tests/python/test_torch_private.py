@@ -202,6 +202,20 @@ def test_what_dynamo_makes_of_a_pad():
     assert private.native_pad(torch.ones(1), (1, 0), "constant", 2).tolist() == [2, 1]
 
 
+def test_what_a_subclass_sees_of_pad_sequence():
+    seen = []
+
+    class Watcher(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            seen.append(function)
+            return function(*args, **(kwargs or {}))
+
+    rows = [torch.ones(1), torch.ones(2)]
+    with Watcher():
+        torch.nn.utils.rnn.pad_sequence(rows)
+    assert seen == [private.native_pad_sequence]
+
+
 def test_dynamo_can_be_paused():
     set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
     assert set_eval_frame(False) is None

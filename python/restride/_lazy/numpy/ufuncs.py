@@ -14,7 +14,7 @@ from .fills import as_operand
 
 _PYTHON_NUMBERS = (int, float, complex)
 
-_OPS = {
+_OPS: dict[np.ufunc, Op] = {
     np.add: Op.ADD,
     np.subtract: Op.SUBTRACT,
     np.multiply: Op.MULTIPLY,
@@ -34,7 +34,7 @@ _OPS = {
     np.less_equal: Op.LESS_EQUAL,
 }
 _MAY_FAULT = {Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.SQRT}
-_MIRRORED = {np.greater: np.less, np.greater_equal: np.less_equal}
+_MIRRORED: dict[np.ufunc, np.ufunc] = {np.greater: np.less, np.greater_equal: np.less_equal}
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, *_MIRRORED}
 _LOGICAL = {
     np.logical_and: Op.BITWISE_AND,
@@ -45,7 +45,7 @@ _LOGICAL = {
 
 
 def _is_real(dtype: Any) -> bool:
-    return (dtype.kind in "biuf" and dtype.isbuiltin != 2) or dtype.name == "bfloat16"
+    return bool((dtype.kind in "biuf" and dtype.isbuiltin != 2) or dtype.name == "bfloat16")
 
 
 def _check_dtype(dtype: Any) -> None:

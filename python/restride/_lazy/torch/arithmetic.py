@@ -257,7 +257,7 @@ _RULES: dict[str, Rule] = {
 
 
 def _methods() -> dict[str, Meaning]:
-    forms = {name: rule for name, rule in _RULES.items()}
+    forms = dict(_RULES)
     forms |= {f"{name}_": _in_place(rule) for name, rule in _RULES.items()}
     for name, (rule, _) in _OPERATORS.items():
         forms[f"__{name}__"] = rule

@@ -113,7 +113,7 @@ def assert_same_outcome(actual, expected, *, results_may_be_copies):
     # A value that nothing asks for is never computed, and so gives no warning.
     extra = actual.warnings - expected.warnings
     if any(x.dtype.kind == "c" for x in expected.arrays.values()):
-        # NumPy's loops multiply an infinite complex scalar by the zeros that fill their last vector.
+        # NumPy multiplies an infinite complex scalar by the zeros that fill its last vector.
         extra -= {"invalid value encountered in multiply"}
     assert not extra, f"warnings: {extra}"
     assert actual.rest == expected.rest, f"{actual.rest}, not {expected.rest}"
