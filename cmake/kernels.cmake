@@ -1,14 +1,15 @@
 # Compiles the CPU kernels once for each ISA of the target processor, each into its own namespace.
 # Lists the object libraries in kernel_targets.
-set(kernel_sources convert.cpp fill.cpp rows.cpp shuffle.cpp sum.cpp table.cpp transpose.cpp zip.cpp)
-list(APPEND kernel_sources gather.cpp machine.cpp weave.cpp)
-list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/src/cpu/kernels/)
+set(all_kernels convert fill gather machine rows shuffle sum table transpose weave zip)
 
 # GCC would load the operands of several commands before it branches, and run out of registers.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/cpu/kernels/machine.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-code-hoisting>)
 
-function(add_kernels isa)
+# add_kernels(isa "family;family..." [compiler option...])
+function(add_kernels isa families)
+  list(TRANSFORM families REPLACE .+ ${PROJECT_SOURCE_DIR}/src/cpu/kernels/\\0.cpp
+    OUTPUT_VARIABLE kernel_sources)
   set(target restride_kernels_${isa})
   string(TOUPPER ${isa} macro_suffix)
   add_library(${target} OBJECT ${kernel_sources})
@@ -25,9 +26,10 @@ function(add_kernels isa)
   set(kernel_targets ${kernel_targets} ${target} PARENT_SCOPE)
 endfunction()
 
-add_kernels(portable)
+add_kernels(portable "${all_kernels}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  add_kernels(avx2 -mavx2 -mf16c)
+  add_kernels(avx512 machine -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  add_kernels(avx2 "${all_kernels}" -mavx2 -mf16c)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  add_kernels(neon)
+  add_kernels(neon "${all_kernels}")
 endif()

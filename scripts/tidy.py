@@ -40,7 +40,9 @@ def main(build: str, *names: str) -> int:
         tempfile.TemporaryDirectory() as database,
         ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
     ):
-        Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
+        # Unlike an unknown warning, an unknown optimisation is an error to clang.
+        text = json.dumps(list(commands.values())).replace("-fno-code-hoisting", "")
+        Path(database, "compile_commands.json").write_text(text)
         clean = sum(pool.map(lambda file: is_clean(database, file), files))
     print(f"clang-tidy: {clean} of {len(files)} files are clean")
     return 0 if 0 < clean == len(files) else 1

@@ -106,7 +106,7 @@ class IntegerList {
   }
 
   template <std::forward_iterator Iterator>
-  IntegerList(Iterator first, Iterator last) {
+  IntegerList(Iterator first, const Iterator& last) {
     // Floats are truncated, as they are by the same constructor of a std::vector.
     using Item = std::iter_value_t<Iterator>;
     using Integer = std::conditional_t<std::is_floating_point_v<Item>, std::int64_t, Item>;

@@ -110,7 +110,7 @@ std::optional<Layout> DirectJoin::finish() {
   const bool is_fast = kind_ == Kind::kPadStack
                            ? cpu::DensePadStack{inputs_, numbers_, shape_, constant_}.is_fast()
                            : cpu::DenseConcat{inputs_, numbers_, rows_}.is_fast();
-  return is_fast ? std::optional(Layout(dtype_, std::move(shape))) : std::nullopt;
+  return is_fast ? std::optional(Layout(dtype_, shape)) : std::nullopt;
 }
 
 std::int64_t DirectJoin::bytes_of_input(std::size_t number) const {

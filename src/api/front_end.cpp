@@ -37,10 +37,9 @@ Temporary make_temporary(std::string_view op, std::int64_t bytes, DeviceContext*
 const PlanState::ThroughTemporaries& plans_through_temporaries(const PlanState& state) {
   std::call_once(state.through_temporaries_made, [&] {
     std::vector<Value> copies;
-    std::vector<Layout> layouts;
-    for (const Layout& layout : state.program.outputs) {
-      copies.emplace_back(layouts.emplace_back(dense_like(layout)));
-    }
+    std::vector<Layout> layouts = state.program.outputs;
+    copies.reserve(layouts.size());
+    for (Layout& layout : layouts) copies.emplace_back(layout = dense_like(layout));
     state.through_temporaries = {
         make_plan(state.op, state.inputs, state.outputs, {state.device, std::move(layouts)}),
         make_plan(state.op, copies, copies, {state.device, state.program.outputs})};

@@ -24,6 +24,11 @@ Isa best_isa() {
 #endif
 }
 
+bool is_requested(Isa isa) {
+  const char* name = std::getenv("RESTRIDE_ISA");
+  return name != nullptr && name == isa_name(isa);
+}
+
 }  // namespace
 
 std::string_view isa_name(Isa isa) {
@@ -31,11 +36,18 @@ std::string_view isa_name(Isa isa) {
 }
 
 Isa chosen_isa() {
-  static const Isa isa = [] {
-    const char* wanted = std::getenv("RESTRIDE_ISA");
-    return wanted != nullptr && wanted == isa_name(Isa::kPortable) ? Isa::kPortable : best_isa();
-  }();
+  static const Isa isa = is_requested(Isa::kPortable) ? Isa::kPortable : best_isa();
   return isa;
+}
+
+bool uses_avx512() {
+#if defined(__x86_64__)
+  // Every CPU with these two has the foundation and the instructions for shorter vectors too.
+  return chosen_isa() == Isa::kAvx2 && !is_requested(Isa::kAvx2) &&
+         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+#else
+  return false;
+#endif
 }
 
 std::int64_t usable_memory_bytes() {

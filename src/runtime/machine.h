@@ -14,6 +14,9 @@ std::string_view isa_name(Isa isa);
 /// The best that the CPU runs, or the one that RESTRIDE_ISA names if the CPU runs that.
 Isa chosen_isa();
 
+/// Whether formulas may also use AVX-512: the CPU runs it, and RESTRIDE_ISA names no lower set.
+bool uses_avx512();
+
 /// Physical memory, capped by the control group's limit.
 std::int64_t usable_memory_bytes();
 

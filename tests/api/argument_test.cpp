@@ -126,36 +126,46 @@ TEST(ShortForms, MeanWhatTheyDoInNumPy) {
   const auto expect = [](const Ints& cells, const Ints& shape, auto call) {
     expect_both_forms(iota({2, 3}), int64s(cells, shape), call);
   };
-  expect({2, 1, 0, 5, 4, 3}, {2, 3}, [](auto x, auto... out) { return flip(x, 1, out...); });
-  expect({3, 4, 5, 0, 1, 2}, {2, 3}, [](auto x, auto... out) { return flip(x, 0, out...); });
-  expect({5, 4, 3, 2, 1, 0}, {2, 3}, [](auto x, auto... out) { return flip(x, out...); });
-  expect({0, 1, 2, 3, 4, 5}, {2, 3}, [](auto x, auto... out) { return flip(x, {}, out...); });
-  expect({3, 4, 5, 0, 1, 2}, {2, 3}, [](auto x, auto... out) { return roll(x, 1, 0, out...); });
-  expect({3, 4, 5, 0, 1, 2}, {2, 3}, [](auto x, auto... out) { return roll(x, {1}, {0}, out...); });
+  expect({2, 1, 0, 5, 4, 3}, {2, 3},
+         [](const auto& x, const auto&... out) { return flip(x, 1, out...); });
+  expect({3, 4, 5, 0, 1, 2}, {2, 3},
+         [](const auto& x, const auto&... out) { return flip(x, 0, out...); });
+  expect({5, 4, 3, 2, 1, 0}, {2, 3},
+         [](const auto& x, const auto&... out) { return flip(x, out...); });
+  expect({0, 1, 2, 3, 4, 5}, {2, 3},
+         [](const auto& x, const auto&... out) { return flip(x, {}, out...); });
+  expect({3, 4, 5, 0, 1, 2}, {2, 3},
+         [](const auto& x, const auto&... out) { return roll(x, 1, 0, out...); });
+  expect({3, 4, 5, 0, 1, 2}, {2, 3},
+         [](const auto& x, const auto&... out) { return roll(x, {1}, {0}, out...); });
   expect({5, 3, 4, 2, 0, 1}, {2, 3},
-         [](auto x, auto... out) { return roll(x, 1, {0, 1}, out...); });
-  expect({5, 0, 1, 2, 3, 4}, {2, 3}, [](auto x, auto... out) { return roll(x, 1, out...); });
-  expect({0, 3, 1, 4, 2, 5}, {3, 2}, [](auto x, auto... out) { return transpose(x, out...); });
+         [](const auto& x, const auto&... out) { return roll(x, 1, {0, 1}, out...); });
+  expect({5, 0, 1, 2, 3, 4}, {2, 3},
+         [](const auto& x, const auto&... out) { return roll(x, 1, out...); });
+  expect({0, 3, 1, 4, 2, 5}, {3, 2},
+         [](const auto& x, const auto&... out) { return transpose(x, out...); });
   expect({0, 1, 2, 0, 1, 2, 3, 4, 5, 3, 4, 5}, {2, 6},
-         [](auto x, auto... out) { return tile(x, 2, out...); });
+         [](const auto& x, const auto&... out) { return tile(x, 2, out...); });
   expect({0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5}, {12},
-         [](auto x, auto... out) { return repeat(x, 2, out...); });
+         [](const auto& x, const auto&... out) { return repeat(x, 2, out...); });
   expect({1, 2, 4, 5}, {2, 2},
-         [](auto x, auto... out) { return slice(x, Range{1, 3}, 1, out...); });
-  expect({3, 4, 5}, {1, 3}, [](auto x, auto... out) { return slice(x, {{1, 2}}, out...); });
+         [](const auto& x, const auto&... out) { return slice(x, Range{1, 3}, 1, out...); });
+  expect({3, 4, 5}, {1, 3},
+         [](const auto& x, const auto&... out) { return slice(x, {{1, 2}}, out...); });
   expect({0, 1, 2, 0, 3, 4, 5, 0, 0, 0, 0, 0}, {3, 4},
-         [](auto x, auto... out) { return pad(x, {0, 1}, out...); });
+         [](const auto& x, const auto&... out) { return pad(x, {0, 1}, out...); });
   expect({5, 3, 4, 5, 3, 2, 0, 1, 2, 0, 5, 3, 4, 5, 3, 2, 0, 1, 2, 0}, {4, 5},
-         [](auto x, auto... out) { return pad(x, 1, kWrap, out...); });
+         [](const auto& x, const auto&... out) { return pad(x, 1, kWrap, out...); });
   expect({0, 1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 5}, {4, 3},
-         [](auto x, auto... out) { return concat({x, x}, out...); });
-  expect({0, 1, 2, 3, 4, 5}, {1, 2, 3}, [](auto x, auto... out) { return stack({x}, out...); });
+         [](const auto& x, const auto&... out) { return concat({x, x}, out...); });
+  expect({0, 1, 2, 3, 4, 5}, {1, 2, 3},
+         [](const auto& x, const auto&... out) { return stack({x}, out...); });
 }
 
 TEST(ShortForms, TakeTensorsOfNoAxesAndNoCells) {
   for (const Tensor& x : {int64s({7}, {1}), reference::reshape(int64s({7}), {}), iota({2, 0})}) {
-    expect_both_forms(x, x, [](auto x, auto... out) { return flip(x, out...); });
-    expect_both_forms(x, x, [](auto x, auto... out) { return roll(x, 3, out...); });
+    expect_both_forms(x, x, [](const auto& x, const auto&... out) { return flip(x, out...); });
+    expect_both_forms(x, x, [](const auto& x, const auto&... out) { return roll(x, 3, out...); });
   }
 }
 

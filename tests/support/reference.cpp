@@ -127,9 +127,9 @@ Tensor stack(std::vector<Tensor> inputs, std::int64_t axis, DType dtype) {
 
 Tensor pad_stack(std::vector<Tensor> inputs, const Ints& shape, const Scalar& value) {
   for (Tensor& input : inputs) {
-    std::vector<PadWidth> widths;
+    std::vector<PadWidth> widths(input.rank());
     for (std::int64_t axis = 0; axis < input.rank(); ++axis) {
-      widths.push_back({0, shape[axis] - input.shape[axis]});
+      widths[axis] = {0, shape[axis] - input.shape[axis]};
     }
     input = pad(input, widths, PadMode::kConstant, {{value}});
   }

@@ -62,7 +62,8 @@ void bind_arithmetic(nb::module_& module) {
   nb::enum_<Op> ops(module, "Op");
   for (auto number = int(Op::kSqrt); number <= int(Op::kWhere); ++number) {
     const auto op = static_cast<Op>(number);
-    ops.value(lasting(text_of(nb::str(name_of(op).data()).attr("upper")())), op);
+    ops.value(lasting(text_of(nb::str(name_of(op).data(), name_of(op).size()).attr("upper")())),
+              op);
   }
   module.def(
       "compute",

@@ -64,7 +64,7 @@ std::optional<Placement> reshaped(Placement x, const Dims& shape) {
     if (axis > 0) run_stride = old.strides[axis - 1];
     run_cells = 1;
   }
-  x.layout = {old.dtype, shape, std::move(strides)};
+  x.layout = {old.dtype, shape, strides};
   return x;
 }
 

@@ -182,7 +182,8 @@ nb::object add_take(const Placeholder& x, const Placeholder& indices, std::size_
     if (is_operand) chain.index_uses.push_back({operand, {counts_back ? -extent : 0, extent}});
   };
   x.trace->recipe->is_unreleased = true;
-  const nb::object dtype = x.dtype();
+  // A copy, since adding to the trace may move the dtypes that it holds.
+  const nb::object dtype = nb::borrow(x.dtype());
   return make_placeholder(x.trace, x.trace->add({{x.number, indices.number}, build}, dtype));
 }
 

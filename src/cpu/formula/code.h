@@ -8,12 +8,12 @@
 
 // A formula's instructions, as the CPU runs them on one block of cells.
 //
-//   array   the block's cells of an operand, of a result, or of a value that a later section reads
-//   section   a loop over the block. A *sweep* runs many instructions on the machine. Any other
-//   section
-//           is one instruction that the machine lacks: a cast to another width, or a call
-//   place   what a command of the machine addresses: an array, or one strip of a value that is put
-//           aside while the accumulator is busy
+//   array     the block's cells of an operand, of a result, or of a value that a later section
+//   reads section   a loop over the block. A *sweep* runs many instructions on the machine. Any
+//   other
+//             section is one instruction that the machine lacks: a cast to another width, or a call
+//   place     what a command of the machine addresses: an array, or one strip of a value that is
+//             put aside while the accumulator is busy
 
 namespace restride::cpu {
 
@@ -56,36 +56,40 @@ enum class Reach : std::uint8_t {
   kStreamed,  ///< It is a result that bypasses the caches.
 };
 
+/// The cells that a sweep takes at a time, in rows of so many.
+std::int64_t strip_cells(const Section& sweep, std::int64_t row_cells);
+
+/// What the commands of a formula depend on, besides its instructions.
+struct CodeVariant {
+  auto operator<=>(const CodeVariant&) const = default;
+
+  /// For each array.
+  std::vector<Reach> reaches;
+  /// The rows have at least so many cells.
+  std::int64_t row_cells;
+  /// Each instruction notes its faults in the byte of its line, at findings_place().
+  bool checks;
+};
+
 /// The machine's commands for all sweeps of a formula.
 class MachineCode {
  public:
-  /// There is a reach for each array. With `checks`, each
-  /// instruction notes its faults in the byte of its line, at findings_place().
-  MachineCode(const plan::Formula& formula, const Sections& sections,
-              const std::vector<Reach>& reaches, bool checks);
+  struct Sweep {
+    const Machine* machine;
+    std::int64_t strip_cells;
+    std::vector<MachineCommand> commands = {};
+    /// As in MachineRow.
+    bool has_one_kernel = false;
+  };
 
-  /// A run of one sweep on a row, in strips of so many cells.
-  MachineRow row(std::size_t section, char* const* places, std::int64_t cells,
-                 std::int64_t strip) const {
-    const Sweep& sweep = sweeps_[section];
-    const MachineCommand* commands = (strip > 1 ? wide_ : narrow_).data() + sweep.first_command;
-    return {commands, strip > 1 && sweep.has_one_kernel, places, cells, strip, strip};
-  }
+  MachineCode(const plan::Formula& formula, const Sections& sections, const CodeVariant& variant);
+
+  const Sweep& sweep(std::size_t section) const { return sweeps_[section]; }
 
   /// The places are the arrays, then the findings, then this many strips.
   std::int64_t strips() const { return strips_; }
 
  private:
-  class SweepCompiler;
-
-  struct Sweep {
-    std::size_t first_command;
-    bool has_one_kernel = false;
-  };
-
-  /// For whole strips, and for single cells.
-  std::vector<MachineCommand> wide_;
-  std::vector<MachineCommand> narrow_;
   /// For each section.
   std::vector<Sweep> sweeps_;
   std::int64_t strips_ = 0;

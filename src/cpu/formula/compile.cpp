@@ -133,22 +133,25 @@ Sections::Sections(const plan::Formula& formula) : array_of(formula.instructions
   }
 }
 
+namespace {
+
 /// Goes through the instructions of one sweep in their order. A value leaves the accumulator only
 /// when another needs it, and is put aside then if it is still to be used.
-class MachineCode::SweepCompiler {
+class SweepCompiler {
  public:
-  SweepCompiler(MachineCode& code, const plan::Formula& formula, const Sections& sections,
-                const std::vector<Reach>& reaches, const Section& sweep, bool checks)
+  SweepCompiler(MachineCode::Sweep& code, const plan::Formula& formula, const Sections& sections,
+                const Section& sweep, const CodeVariant& variant)
       : code_(code),
         formula_(formula),
         sections_(sections),
-        reaches_(reaches),
+        reaches_(variant.reaches),
         sweep_(sweep),
-        checks_(checks),
+        checks_(variant.checks),
         uses_left_(formula.instructions.size()),
         strip_of_(formula.instructions.size(), kNoStrip) {}
 
-  void compile() {
+  /// Returns how many strips the commands put aside.
+  int compile() {
     for (const Line line : sweep_.lines) {
       for (const Line argument : at(line).arguments()) ++uses_left_[argument];
     }
@@ -164,8 +167,8 @@ class MachineCode::SweepCompiler {
       // The fetches are spread over the sweep, since only so many can be under way at once.
       for (; done * sweep_.lines.size() < fetched.size() * (i + 1); ++done) fetch(fetched[done]);
     }
-    code_.wide_.emplace_back();
-    code_.narrow_.emplace_back();
+    code_.commands.emplace_back();
+    return strips_;
   }
 
  private:
@@ -208,8 +211,7 @@ class MachineCode::SweepCompiler {
 
   void emit(MachineOp op, CellType type, Operand a = {}, Operand b = {}) {
     const MachineForm form = {op, type, a.is_splat, b.is_splat};
-    code_.wide_.push_back({kernels().machine_kernel(form, true), a.where, b.where});
-    code_.narrow_.push_back({kernels().machine_kernel(form, false), a.where, b.where});
+    code_.commands.push_back({code_.machine->kernel(form), a.where, b.where});
   }
 
   void fetch(std::uint16_t index) {
@@ -231,7 +233,6 @@ class MachineCode::SweepCompiler {
   void put_aside() {
     if (is_in_memory(held_)) return;
     if (free_strips_.empty()) free_strips_.push_back(strips_++);
-    code_.strips_ = std::max<std::int64_t>(code_.strips_, strips_);
     strip_of_[held_] = free_strips_.back();
     free_strips_.pop_back();
     emit(MachineOp::kStore, lanes_of(held_), in_memory(held_));
@@ -369,7 +370,7 @@ class MachineCode::SweepCompiler {
     }
   }
 
-  MachineCode& code_;
+  MachineCode::Sweep& code_;
   const plan::Formula& formula_;
   const Sections& sections_;
   const std::vector<Reach>& reaches_;
@@ -384,16 +385,27 @@ class MachineCode::SweepCompiler {
   Line held_ = kNothing;
 };
 
+}  // namespace
+
+std::int64_t strip_cells(const Section& sweep, std::int64_t row_cells) {
+  const std::int64_t strip_bytes = machine_for(row_cells * sweep.cell_bytes).strip_bytes;
+  return strip_bytes > 0 ? strip_bytes / sweep.cell_bytes : 1;
+}
+
 MachineCode::MachineCode(const plan::Formula& formula, const Sections& sections,
-                         const std::vector<Reach>& reaches, bool checks) {
+                         const CodeVariant& variant) {
   for (const Section& section : sections.list) {
-    Sweep& sweep = sweeps_.emplace_back(Sweep{wide_.size()});
+    Sweep& sweep = sweeps_.emplace_back(Sweep{&machine_for(variant.row_cells * section.cell_bytes),
+                                              strip_cells(section, variant.row_cells)});
     if (section.kind != Section::kSweep) continue;
-    SweepCompiler(*this, formula, sections, reaches, section, checks).compile();
-    const auto first = wide_.begin() + static_cast<std::ptrdiff_t>(sweep.first_command);
-    sweep.has_one_kernel = std::all_of(first, wide_.end() - 1, [&](const MachineCommand& command) {
-      return command.kernel.function == first->kernel.function;
-    });
+    const int strips = SweepCompiler(sweep, formula, sections, section, variant).compile();
+    strips_ = std::max<std::int64_t>(strips_, strips);
+    const auto shares_the_first = [&](const MachineCommand& command) {
+      return command.kernel.function == sweep.commands[0].kernel.function;
+    };
+    sweep.has_one_kernel =
+        sweep.strip_cells > 1 &&
+        std::all_of(sweep.commands.begin(), sweep.commands.end() - 1, shares_the_first);
   }
 }
 

@@ -121,14 +121,16 @@ class BlockRunner {
 
   void sweep(const FormulaGroup& group, const MachineCode& code, std::size_t index) {
     const Section& section = sections_.list[index];
-    const std::int64_t strip = strip_cells(section, group.row_cells);
-    MachineRow run = code.row(index, places_, group.row_cells, strip);
+    const MachineCode::Sweep& own = code.sweep(index);
+    const std::int64_t strip = own.strip_cells;
+    MachineRow run = {
+        own.commands.data(), own.has_one_kernel, places_, group.row_cells, strip, strip};
     const bool aligns =
         group.aligned && strip > 1 &&
         sections_.arrays[*group.aligned].dtype.size() == section.cell_bytes &&
         std::binary_search(section.arrays.begin(), section.arrays.end(), *group.aligned);
     const int cell_shift = std::countr_zero(static_cast<std::uint64_t>(section.cell_bytes));
-    const auto run_machine = kernels().run_machine;
+    const auto run_machine = own.machine->run;
     for (std::int64_t plane = 0; plane < group.planes; ++plane) {
       for (std::int64_t row = 0; row < group.rows; ++row) {
         for (const std::uint16_t i : section.arrays) {

@@ -1,6 +1,7 @@
 #include "cpu/formula/schedule.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <span>
 #include <tuple>
@@ -91,7 +92,7 @@ Dims block_extents(const Region& region, std::int64_t most_cells) {
     block[axis] = ceil_div(extent, ceil_div(extent, room));
     if (block[axis] == extent) continue;
     // Rows of whole strips compute no cell twice.
-    const std::int64_t strip = std::int64_t{kVectorsPerStrip} * kernels().vector_bytes;
+    const std::int64_t strip = machine_for(kMaxStripBytes).strip_bytes;
     if (axis + 1 == rank && round_up(block[axis], strip) <= std::min(room, extent)) {
       block[axis] = round_up(block[axis], strip);
     }
@@ -314,10 +315,12 @@ class GroupBuilder {
         reaches.push_back(is_far ? Reach::kFetched : Reach::kRow);
       }
     }
+    // Strips are powers of two, so rows of about the same length can share their code.
+    const auto row_cells =
+        std::bit_floor<std::uint64_t>(std::min(group_.row_cells, kMaxStripBytes));
+    const CodeVariant variant = {std::move(reaches), static_cast<std::int64_t>(row_cells), checks};
     const MachineCode& code =
-        schedule_.codes
-            .try_emplace({reaches, checks}, *schedule_.formula, sections_, reaches, checks)
-            .first->second;
+        schedule_.codes.try_emplace(variant, *schedule_.formula, sections_, variant).first->second;
     schedule_.strips = std::max(schedule_.strips, code.strips());
     return &code;
   }
@@ -468,12 +471,6 @@ void add_groups(FormulaSchedule& schedule, const plan::Program& program, const R
 }
 
 }  // namespace
-
-std::int64_t strip_cells(const Section& sweep, std::int64_t row_cells) {
-  const std::int64_t cells =
-      std::int64_t{kVectorsPerStrip} * kernels().vector_bytes / sweep.cell_bytes;
-  return row_cells >= cells ? cells : 1;
-}
 
 FormulaSchedule::FormulaSchedule(const plan::Program& program, const plan::Formula& formula,
                                  const StoreOptions& stores)

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "cpu/blocking/streaming.h"
@@ -59,8 +58,6 @@ struct FormulaGroup {
   Entries stores = {};
 };
 
-inline constexpr std::int64_t kMaxStripBytes = std::int64_t{kVectorsPerStrip} * kMaxVectorBytes;
-
 struct FormulaSchedule {
   FormulaSchedule(const plan::Program& program, const plan::Formula& formula,
                   const StoreOptions& stores);
@@ -73,8 +70,7 @@ struct FormulaSchedule {
   std::uint8_t watched = 0;
   /// The pass may not fit in the caches, so it fetches its operands ahead, and may stream.
   bool is_large;
-  /// By the arrays' reaches, and by whether the code checks.
-  std::map<std::pair<std::vector<Reach>, bool>, MachineCode> codes;
+  std::map<CodeVariant, MachineCode> codes;
   std::vector<FormulaGroup> groups;
   /// It has moves and numbers, but no groups.
   Schedule moves;
@@ -82,8 +78,5 @@ struct FormulaSchedule {
   std::int64_t strips_offset = 0;
   std::int64_t strips = 0;
 };
-
-/// The cells that a sweep takes at a time, in rows of so many.
-std::int64_t strip_cells(const Section& sweep, std::int64_t row_cells);
 
 }  // namespace restride::cpu

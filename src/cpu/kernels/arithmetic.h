@@ -28,7 +28,14 @@ template <class T>
 template <class T>
 inline constexpr auto kSignBit = Chunk<sizeof(T)>(Chunk<sizeof(T)>{1} << (8 * sizeof(T) - 1));
 
+/// AVX-512 widens or narrows a vector's cells in one instruction. Other ISAs shuffle their bytes.
+inline constexpr bool kConvertsWidths = kVectorBytes == 64;
+
 // Bools.
+
+/// As many bools as a vector has cells of `kWidth` bytes.
+template <int kWidth>
+using Bools = typename VectorOf<std::uint8_t, kVectorBytes / kWidth>::Type;
 
 template <int kWidth, int... kByte>
 [[gnu::always_inline]] inline Vector spread_bytes(Vector bytes, Indexes<kByte...>) {
@@ -42,6 +49,8 @@ template <int kWidth>
   constexpr int kCount = kVectorBytes / kWidth;
   if constexpr (kWidth == 1) {
     return Vector(load(bools) != 0);
+  } else if constexpr (kCount > kLaneBytes) {
+    return Vector(__builtin_convertvector(load<Bools<kWidth>>(bools), Cells<Chunk<kWidth>>) != 0);
   } else if constexpr (kCount == kLaneBytes) {
     return Vector(spread_bytes<kWidth>(load_broadcast(bools), kEachByte) != 0);
   } else {
@@ -51,7 +60,11 @@ template <int kWidth>
 
 template <int kWidth, int... kCell>
 [[gnu::always_inline]] inline void store_masks(char* bools, Vector masks, Indexes<kCell...>) {
-  store(bools, __builtin_shufflevector(masks, masks, (kCell * kWidth)...) & 1);
+  if constexpr (kConvertsWidths) {
+    store(bools, __builtin_convertvector(Cells<Chunk<kWidth>>(masks) & 1, Bools<kWidth>));
+  } else {
+    store(bools, __builtin_shufflevector(masks, masks, (kCell * kWidth)...) & 1);
+  }
 }
 
 // 16-bit floats, which fill half a vector.
@@ -60,12 +73,14 @@ using Words = Cells<std::uint32_t>;
 
 template <int... kCell>
 [[gnu::always_inline]] inline Halves upper_halves(Words words, Indexes<kCell...>) {
+  if constexpr (kConvertsWidths) return __builtin_convertvector(words >> 16, Halves);
   const auto halves = Cells<std::uint16_t>(words);
   return __builtin_shufflevector(halves, halves, (2 * kCell + 1)...);
 }
 
 template <int... kByte>
 [[gnu::always_inline]] inline Words as_upper_halves(Halves halves, Indexes<kByte...>) {
+  if constexpr (kConvertsWidths) return __builtin_convertvector(halves, Words) << 16;
   // With a copy in each lane, no byte has to leave its lane.
   const Vector copies =
       kLanes > 1 ? load_broadcast(&halves) : Vector(splat_of<std::uint64_t>(&halves));

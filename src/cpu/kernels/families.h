@@ -30,8 +30,6 @@ Kernel negate_kernel(CellType cell);
 Kernel absolute_kernel(CellType cell);
 void join_nibbles(char* dst, const char* src, const Box& box, const void* parameters);
 Kernel sum_kernel(CellType from, CellType total, SumMode mode);
-MachineKernel machine_kernel(const MachineForm& form, bool is_wide);
-void run_machine(const MachineRow& row);
 
 /// `dst` starts at a cache line.
 [[gnu::always_inline]] inline void stream_line(char* dst, const char* src) {

@@ -17,7 +17,7 @@ inline constexpr std::int64_t kCacheLineBytes = 64;
 /// A vector is made of *lanes* of this size. A byte lookup cannot move a byte to another lane.
 inline constexpr int kLaneBytes = 16;
 
-/// No instruction set has wider vectors.
+/// No KernelTable has wider vectors.
 inline constexpr int kMaxVectorBytes = 32;
 
 /// The index for which a lookup gives zero.
@@ -329,10 +329,6 @@ struct SumParameters {
   const char* signs;
 };
 
-struct MachineForm;
-struct MachineRow;
-struct MachineKernel;
-
 struct KernelTable {
   int vector_bytes;
   bool has_lookup;
@@ -382,10 +378,6 @@ struct KernelTable {
 
   /// Takes SumParameters, and a box with any steps. Null if there is none.
   Kernel (*sum)(CellType from, CellType total, SumMode mode);
-
-  /// The kernel for a command of the machine in machine.h: on a strip, or else on a single cell.
-  MachineKernel (*machine_kernel)(const MachineForm& form, bool is_wide);
-  void (*run_machine)(const MachineRow& row);
 
   /// Streams whole lines from a buffer to `dst`. Unless `upcoming` is null, it meanwhile prefetches
   /// `upcoming_lines` from there, which must not be fewer.

@@ -82,7 +82,7 @@ using FamilyOf =
                        std::conditional_t<std::is_integral_v<T>, IntegerFamily<T>, SingleFamily>>;
 
 template <int... kVector>
-struct Machine {
+struct MachineOf {
   using Own = Commands<kVector...>;
   using Strip = typename Own::Strip;
   /// `at` is the number of the strip's first cell in its row.
@@ -184,6 +184,10 @@ struct Machine {
     return kFinders[static_cast<int>(form.op)](form);
   }
 
+  static MachineKernel kernel_of_form(const MachineForm& form) {
+    return find_kernel(form, typename IndexesUpTo<static_cast<int>(kSubtractProduct) + 1>::Type());
+  }
+
   static void run(const MachineRow& row) {
     std::int64_t at = 0;
     do {
@@ -191,21 +195,15 @@ struct Machine {
     } while (!row.has_one_kernel && next_strip(row, at));
     end_vectors();
   }
-};
 
-using WideMachine = Machine<0, 1, 2, 3, 4, 5, 6, 7>;
-using NarrowMachine = Machine<0>;
+  static constexpr Machine kMachine = {Own::kIsWide ? sizeof(Strip) : 0, kernel_of_form, run};
+};
 
 }  // namespace
 
-MachineKernel machine_kernel(const MachineForm& form, bool is_wide) {
-  constexpr IndexesUpTo<static_cast<int>(kSubtractProduct) + 1>::Type kEachOp;
-  return is_wide ? WideMachine::find_kernel(form, kEachOp)
-                 : NarrowMachine::find_kernel(form, kEachOp);
-}
-
-void run_machine(const MachineRow& row) {
-  (row.strip_cells > 1 ? WideMachine::run : NarrowMachine::run)(row);
-}
+constinit const Machine kStripMachine = MachineOf<0, 1, 2, 3, 4, 5, 6, 7>::kMachine;
+#ifndef RESTRIDE_ISA_AVX512
+constinit const Machine kCellMachine = MachineOf<0>::kMachine;
+#endif
 
 }  // namespace restride::cpu::RESTRIDE_ISA

@@ -8,18 +8,18 @@
 //
 // It has one register, the *accumulator*, which holds a *strip* of cells in eight vectors. A
 // command combines the accumulator with memory and goes on to the next. The vectors are the
-// arguments of a tail call from kernel to kernel, so they never leave the CPU's registers. `(a + b)
-// * 2` is
+// arguments of a tail call from kernel to kernel, so they never leave the CPU's registers. For
+// example, `(a + b) * 2` is
 //
 //   load a;  add b;  multiply by 2;  store the result
 //
 // All commands of one run have cells of one width. In the accumulator a bool is a mask of that
-// width, and a 16-bit float is a float32. Rows that are shorter than a strip are run one cell at a
-// time.
+// width, and a 16-bit float is a float32.
 
 namespace restride::cpu {
 
 inline constexpr int kVectorsPerStrip = 8;
+inline constexpr std::int64_t kMaxStripBytes = kVectorsPerStrip * 64;
 
 enum class MachineOp : std::uint8_t {
   /// Adds the floating-point faults so far to byte `b` of place `a`, and clears them.
@@ -117,6 +117,27 @@ struct MachineRow {
   /// first, and the last may overlap the one before. Those cells are simply computed twice.
   std::int64_t second_strip;
 };
+
+/// The machine is built for each size of vector, and once more for rows that fill no strip.
+struct Machine {
+  /// 0 if it takes a single cell at a time.
+  std::int64_t strip_bytes;
+  MachineKernel (*kernel)(const MachineForm& form);
+  void (*run)(const MachineRow& row);
+};
+
+namespace portable {
+extern const Machine kStripMachine, kCellMachine;
+}
+namespace avx2 {
+extern const Machine kStripMachine, kCellMachine;
+}
+namespace avx512 {
+extern const Machine kStripMachine;
+}
+namespace neon {
+extern const Machine kStripMachine, kCellMachine;
+}
 
 /// The Fault bits that this thread has had since the last call, which clears them.
 std::uint8_t take_faults();

@@ -23,8 +23,6 @@ const KernelTable& kernel_table() {
       .absolute = absolute_kernel,
       .join_nibbles = join_nibbles,
       .sum = sum_kernel,
-      .machine_kernel = machine_kernel,
-      .run_machine = run_machine,
       .stream_lines = stream_lines,
       .end_streaming = end_streaming,
   };

@@ -40,8 +40,7 @@ std::size_t depth_past_repeat(Parts parts) {
 }
 
 /// Collects the bytes that hold the low halves and those that hold the high ones, and joins them.
-void add_nibble_pairs(BlockBuilder& block, Part& part) {
-  NibblePair pair = *part.conversion->nibble_pair;
+void add_nibble_pairs(BlockBuilder& block, Part& part, NibblePair pair) {
   Part low = block.split_at_scratch(part, 1);
   if (pair.high_distance != 0) {
     Part high = low;
@@ -62,7 +61,7 @@ void add_nibble_pairs(BlockBuilder& block, Part& part) {
 /// is left as a plain copy out of scratch memory.
 bool add_conversion(BlockBuilder& block, Part& part) {
   if (part.conversion->nibble_pair) {
-    add_nibble_pairs(block, part);
+    add_nibble_pairs(block, part, *part.conversion->nibble_pair);
     return true;
   }
   if (!has_long_source_rows(part) && add_casting_copy(block, part)) return true;

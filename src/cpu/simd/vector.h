@@ -5,7 +5,7 @@
 // The vector type of the ISA that this file is being compiled for, in that ISA's namespace. Each
 // ISA's header supplies the few operations that the compilers' vector extensions do badly:
 //
-//   kVectorBytes, Vector   16 or 32 bytes, in lanes of 16
+//   kVectorBytes, Vector   16, 32 or 64 bytes, in lanes of 16
 //   kHasLookup             whether look_up() exists and is fast
 //   load_lanes(p, q)       lane 0 from p, and lane 1, if there is one, from q
 //   load_broadcast(p)      every lane from p
@@ -26,7 +26,9 @@
 //                          comparisons that raise no fault for a NaN, if the ISA has those
 //   square_roots(v)
 
-#if defined(RESTRIDE_ISA_AVX2)
+#if defined(RESTRIDE_ISA_AVX512)
+#include "cpu/simd/avx512.h"
+#elif defined(RESTRIDE_ISA_AVX2)
 #include "cpu/simd/avx2.h"
 #elif defined(RESTRIDE_ISA_NEON)
 #include "cpu/simd/neon.h"
