@@ -16,6 +16,7 @@ add_executable(restride_tests
   api/ragged_test.cpp
   api/random_test.cpp
   api/view_test.cpp
+  cpu/formula_test.cpp
   cpu/kernel_test.cpp
   cpu/schedule_test.cpp
   cpu/sum_test.cpp

@@ -1,4 +1,4 @@
-"""Concat, slice, pad and their relatives at the speed of a copy, fused without a compiler."""
+"""Makes NumPy and PyTorch code faster with one decorator, `fuse`, and gives the same bits."""
 
 # Each family of operators lists its own public names.
 # ruff: noqa: F403

@@ -65,6 +65,8 @@ class NumPyDtypes(Dtypes):
             return _core.convert(x, dtype, _copy)
         if x.dtype.kind not in "biu" and dtype.kind in "iu":
             _core.mark_departure(x)  # restride saturates.
+        if x.dtype.kind in "fc" and not np.can_cast(x.dtype, dtype):
+            _core.mark_may_fault(x)
         if x.dtype.kind == "c" and dtype.kind not in "cb":
             message = f"{op}: casting {x.dtype} to {dtype} discards the imaginary part"
             _core.warn(x, np.exceptions.ComplexWarning, message)

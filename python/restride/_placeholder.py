@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from . import _core
 
@@ -30,3 +30,12 @@ class Placeholder(_core.Placeholder):
         if self.ndim == 0:
             raise TypeError("an array of rank 0 is no sequence")
         return (_core.index(self, i) for i in range(self.shape[0]))
+
+
+def written_to(out: Any, result: Placeholder) -> Placeholder:
+    """The result of a call that takes `out=`."""
+    if out is None:
+        return result
+    if not isinstance(out, Placeholder) or out.dtype != result.dtype:
+        raise NotImplementedError("out has another dtype than the result")
+    return _core.write(out, result)

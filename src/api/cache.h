@@ -37,7 +37,8 @@ class Cache {
     bool operator()(Span<std::int64_t> a, Span<std::int64_t> b) const;
   };
 
-  /// The rest of 128 MiB is left to the allocator and to the caches that come with one of plans.
+  /// The stated limit is 128 MiB. The rest of that is left to the allocator, and to the tables of
+  /// operations and recipes that fill up along with the plans.
   static constexpr Limits kPlans = {1024, std::size_t{80} << 20};
 
   explicit Cache(Limits limits = kPlans) : limits_(limits) {}

@@ -14,7 +14,7 @@
 // addresses and calls kernels.
 //
 //   move    one call of a kernel, with fixed counts
-//   block   the moves that together write a few KiB, while those are in the L1 cache
+//   block   the moves that together write up to about 32 KiB, while those are in the L1 cache
 //   group   a block, and the loops that repeat it at other addresses
 //   task    a range of the schedule's blocks, which one thread runs
 //

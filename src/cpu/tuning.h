@@ -42,6 +42,9 @@ inline constexpr std::int64_t kNearSourceBytes = 4096;
 /// In a streamed pass, giving each part staged blocks of its own is worth more than that.
 inline constexpr std::int64_t kStreamedNearSourceBytes = 256;
 
+/// Smaller areas of scratch memory are not padded, since many of them would take much more room.
+inline constexpr std::int64_t kMinPaddedScratchBytes = 512;
+
 /// The cost of a kernel's call: a copy moves this many bytes in the same time.
 inline constexpr std::int64_t kCallCost = 128;
 
@@ -108,10 +111,10 @@ inline constexpr std::int64_t kStreamedCachePercent = 70;
 /// Between these shares it also tries the other way, which is up to three times faster there.
 inline constexpr std::int64_t kMinTriedCachePercent = 30;
 inline constexpr std::int64_t kMaxTriedCachePercent = 200;
-/// Another schedule takes a microsecond for each piece, in which a run moves about half of this.
+/// Planning another schedule costs a microsecond for each piece, so it pays only for large pieces.
 inline constexpr std::int64_t kMinTriedBytesPerPiece = 128 << 10;
-/// A trial moves about so many bytes, in a number of runs between the next two. After streaming, a
-/// transpose of 9 MiB takes about ten cached runs to reach its full speed.
+/// A trial moves about so many bytes, but its number of runs is bounded on both sides. After
+/// streaming, a transpose of 9 MiB takes about ten cached runs to reach its full speed.
 inline constexpr std::int64_t kBytesPerTrial = 256 << 20;
 inline constexpr std::int64_t kMinRunsPerTrial = 2;
 inline constexpr std::int64_t kMaxRunsPerTrial = 12;
@@ -193,8 +196,9 @@ inline constexpr double kOddCrossingStoreCycles = 5;
 /// Swapping the channels of an image into an output that starts 16 bytes into a line gains a tenth.
 inline constexpr std::int64_t kMinAlignedRounds = 6;
 
-/// A weave takes periods of up to this size, and joins shorter ones into rounds of up to that.
+/// A weave takes periods of up to this size.
 inline constexpr std::int64_t kMaxWovenPeriodBytes = 4096;
+/// It joins shorter periods into rounds of up to this size.
 inline constexpr std::int64_t kMaxWovenRoundBytes = 512;
 /// For each vector of a weave, beyond its loads or its store. The rounds of a batch are several
 /// short runs through memory, which the hardware does not prefetch. Without this term, weaves take
@@ -210,6 +214,9 @@ inline constexpr double kWeavePlanningCycles = 3000;
 inline constexpr double kScatteredShuffleFactor = 1.5;
 
 // Gathers.
+
+/// The cost of checking one index.
+inline constexpr std::int64_t kCostPerCheckedIndex = 4;
 
 /// A table of up to this size stays in the L2 cache, where prefetching only adds instructions.
 inline constexpr std::int64_t kMaxNearTableBytes = 256 << 10;
@@ -249,12 +256,18 @@ inline constexpr std::int64_t kMaxHeldTotalsBytes = 128;
 
 /// The cost of moving one half-byte.
 inline constexpr std::int64_t kCostPerNibble = 8;
-/// Rows of so many cells are moved as bytes. Each loop with an odd step doubles the parts that
-/// takes.
+/// Rows of so many cells are moved as bytes. Each loop with an odd step doubles the number of
+/// parts.
 inline constexpr std::int64_t kMinPairedRowCells = 8;
 inline constexpr std::int64_t kMaxOddNibbleLoops = 3;
 
 // Formulas.
+
+/// Estimates that choose the rows of a block: the cycles of a command on one strip and of a move's
+/// call, and the speed of a copy within the L1 cache.
+inline constexpr std::int64_t kCyclesPerCommand = 6;
+inline constexpr std::int64_t kCyclesPerMove = 60;
+inline constexpr std::int64_t kCopiedBytesPerCycle = 16;
 
 /// A block has at most this much of its widest array.
 inline constexpr std::int64_t kFormulaArrayBytes = 16 << 10;

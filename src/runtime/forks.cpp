@@ -10,12 +10,23 @@
 namespace restride::runtime {
 namespace {
 
-enum class Origin { kExec, kFork, kUnknown };
+std::atomic<Origin>& origin() {
+  static std::atomic<Origin> known = [] {
+    pthread_atfork(nullptr, nullptr, [] { known = Origin::kFork; });
+    std::string stat;
+    std::getline(std::ifstream("/proc/self/stat"), stat);
+    return origin_in(stat);
+  }();
+  return known;
+}
 
-Origin origin_by_kernel() {
+// Asking as the library loads installs the handler before any fork that follows.
+[[maybe_unused]] const Origin origin_at_load = origin();
+
+}  // namespace
+
+Origin origin_in(const std::string& stat) {
   constexpr unsigned kForkedWithoutExec = 0x40;
-  std::string stat;
-  std::getline(std::ifstream("/proc/self/stat"), stat);
   // The flags are the seventh field after the name, which may itself hold spaces.
   std::istringstream fields(stat.substr(stat.rfind(')') + 1));
   std::string skipped;
@@ -26,19 +37,6 @@ Origin origin_by_kernel() {
   if (flags == 0) return Origin::kUnknown;
   return (flags & kForkedWithoutExec) != 0 ? Origin::kFork : Origin::kExec;
 }
-
-std::atomic<Origin>& origin() {
-  static std::atomic<Origin> known = [] {
-    pthread_atfork(nullptr, nullptr, [] { known = Origin::kFork; });
-    return origin_by_kernel();
-  }();
-  return known;
-}
-
-// Asking as the library loads installs the handler before any fork that follows.
-[[maybe_unused]] const Origin origin_at_load = origin();
-
-}  // namespace
 
 bool is_forked_child() { return origin() == Origin::kFork; }
 

@@ -1,6 +1,14 @@
 #pragma once
 
+#include <string>
+
 namespace restride::runtime {
+
+/// How the process began.
+enum class Origin { kExec, kFork, kUnknown };
+
+/// `stat` is the text of /proc/self/stat.
+Origin origin_in(const std::string& stat);
 
 /// Whether the process is known to have been forked, and has not called exec since.
 bool is_forked_child();

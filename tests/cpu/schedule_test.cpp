@@ -147,6 +147,57 @@ TEST(Schedule, InPlaceTheMiddleOfAGridHasGroupsOfItsOwn) {
   EXPECT_EQ(schedule.groups[1].blocks, 1);
 }
 
+/// The moves of the schedule's first block.
+std::span<const cpu::Move> first_block(const cpu::Schedule& schedule) {
+  return cpu::entries_of(schedule.moves, schedule.groups.at(0).full.moves);
+}
+
+bool passes_through_scratch(const Plan& plan) { return schedule_of(plan).scratch_bytes > 0; }
+
+TEST(Schedule, ALargeTransposeIsCutAlongBothAxes) {
+  const Value x(Layout(DType::kFloat32, {3000, 3000}));
+  const cpu::Schedule schedule = schedule_of(Plan({x}, {transpose(x)}));
+  const cpu::Box& tile = first_block(schedule)[0].box;
+  EXPECT_GE(std::min(tile.planes.count, tile.rows.count), 16);
+  EXPECT_LE(tile.planes.count * tile.rows.count * 4, cpu::kMaxTileBytes);
+}
+
+TEST(Schedule, SplitsThatShareSourceLinesShareTheirBlocks) {
+  const Value x(Layout(DType::kUInt8, {4000, 300}));
+  const cpu::Schedule schedule = schedule_of(Plan({x}, split_at(x, {100, 200}, 1)));
+  EXPECT_EQ(schedule.groups.size(), 1U);
+  EXPECT_EQ(first_block(schedule).size(), 3U);
+}
+
+TEST(Schedule, SlowRowsAreBuiltOnceAndThenRepeated) {
+  const Value x(Layout(DType::kFloat32, {200, 100}));
+  EXPECT_FALSE(passes_through_scratch(Plan({x}, {flip(x, 1)})));
+  EXPECT_TRUE(passes_through_scratch(Plan({x}, {repeat(flip(x, 1), 3, 0)})));
+}
+
+TEST(Schedule, FarCopiesOfOneSourceShareTheirBlocks) {
+  const Value x(Layout(DType::kFloat32, {1 << 20}));
+  const cpu::Schedule schedule = schedule_of(Plan({x}, {tile(x, 4)}));
+  const cpu::Box& box = first_block(schedule)[0].box;
+  EXPECT_EQ(box.planes.count * box.rows.count, 4);
+}
+
+TEST(Schedule, ManyNarrowInputsAreCollectedAndTransposed) {
+  std::vector<Value> columns;
+  columns.reserve(100);
+  for (int i = 0; i < 100; ++i) columns.emplace_back(Layout(DType::kFloat32, {5000}));
+  const Plan plan(columns, {stack(columns, 1)});
+  EXPECT_NE(families_of(schedule_of(plan)) & cpu::kTranspose, 0);
+  EXPECT_TRUE(passes_through_scratch(plan));
+}
+
+TEST(Schedule, AMatrixWithGapsOnBothSidesIsMadeDenseAndTransposed) {
+  const Value x(Layout(DType::kUInt8, {500, 500}, {5000, 9}));
+  const Plan plan({x}, {transpose(x)});
+  EXPECT_NE(families_of(schedule_of(plan)) & cpu::kTranspose, 0);
+  EXPECT_TRUE(passes_through_scratch(plan));
+}
+
 TEST(Schedule, GrowsLinearlyWithTheRank) {
   const auto moves = [](std::size_t rank) {
     const Value x(Layout(DType::kFloat32, Dims(rank, 1)));

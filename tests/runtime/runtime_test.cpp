@@ -20,6 +20,7 @@
 #include "helpers.h"
 #include "runtime/control_groups.h"
 #include "runtime/delays.h"
+#include "runtime/forks.h"
 #include "runtime/threads.h"
 #include "support/random_case.h"
 #include "support/reference.h"
@@ -342,6 +343,14 @@ TEST(Concurrency, ThreadsShareTheCacheOfBlocks) {
     }
     EXPECT_EQ(difference(cells, read(x.view)), "");
   });
+}
+
+TEST(Forks, AProcessWithoutFlagsMayBeAForkedChild) {
+  using runtime::Origin, runtime::origin_in;
+  EXPECT_EQ(origin_in("7 (a) b) R 1 7 7 0 -1 4194304 90"), Origin::kExec);
+  EXPECT_EQ(origin_in("7 (a) b) R 1 7 7 0 -1 4194368 90"), Origin::kFork);
+  EXPECT_EQ(origin_in("7 (python) R 1 7 7 0 0 0 0"), Origin::kUnknown);
+  EXPECT_EQ(origin_in(""), Origin::kUnknown);
 }
 
 }  // namespace

@@ -120,7 +120,7 @@ def advanced_index(x: Placeholder, index: Any) -> tuple[Placeholder, int, Any] |
         return None
     view = _core.index(x, tuple(items))
     counts_from_back = any(item is ... for item in items[:place])
-    _core.mark_unreleased(x)
+    _core.mark_end_of_pure_chain(x)
     return view, view.ndim - (len(items) - place) if counts_from_back else place, indices
 
 

@@ -16,8 +16,9 @@ class Meaning(NamedTuple):
     arrays: tuple[int, ...] = (0,)
     # The positions where a number is read when the plan runs. The rule gets a `_core.Number`.
     numbers: tuple[int, ...] = ()
-    # The first release of `fuse` took the call.
-    released: bool = False
+    # A pure chain may use it. The list of these is closed: one more would turn calls that return
+    # views today into pure chains, which return copies.
+    basic_move: bool = False
     elementwise: bool = False
     # The second argument is an exponent. The rule gets those values that may decide the method.
     power: bool = False
@@ -32,6 +33,7 @@ class Meaning(NamedTuple):
         most_inputs: int = -1,
         *,
         reflected: bool = False,
+        reuse: Callable[..., Any] | None = None,
     ) -> _core.Spelling:
         """`function` does the call on real arrays. It may be the name of a method."""
         return _core.spelling(
@@ -43,21 +45,22 @@ class Meaning(NamedTuple):
             numbers=sum(1 << position for position in self.numbers),
             most_inputs=most_inputs,
             reflected=reflected,
-            released=self.released,
+            basic_move=self.basic_move,
             elementwise=self.elementwise,
             power=self.power,
             computes=self.computes,
+            reuse=reuse,
         )
 
 
 NO_MEANING = Meaning()
 
 
-def released(rules: dict[Any, Callable[..., Any]]) -> dict[Any, Meaning]:
-    return {name: Meaning(rule, released=True) for name, rule in rules.items()}
+def basic_moves(rules: dict[Any, Callable[..., Any]]) -> dict[Any, Meaning]:
+    return {name: Meaning(rule, basic_move=True) for name, rule in rules.items()}
 
 
-def unreleased(rules: dict[Any, Callable[..., Any]]) -> dict[Any, Meaning]:
+def other_calls(rules: dict[Any, Callable[..., Any]]) -> dict[Any, Meaning]:
     return {name: Meaning(rule) for name, rule in rules.items()}
 
 
@@ -73,15 +76,6 @@ class SpellingTable(dict[Any, _core.Spelling]):
         if is_lasting:
             self[function] = spelling
         return spelling
-
-
-def written_to(out: Any, result: Placeholder) -> Placeholder:
-    """The result of a call that takes `out=`."""
-    if out is None:
-        return result
-    if not isinstance(out, Placeholder) or out.dtype != result.dtype:
-        raise NotImplementedError("out has another dtype than the result")
-    return _core.write(out, result)
 
 
 def stretched(value: Placeholder, target: Placeholder) -> Placeholder:

@@ -103,7 +103,7 @@ def _pad_stack_rule(arrays: Iterable[Any], shape: Any, value: Any) -> Placeholde
         )
     if is_sequence(value) and getattr(first.dtype, "names", None) is None:
         raise ValueError(f"pad_stack: constant_values is {value!r}, but must be one value")
-    _core.mark_unreleased(first)
+    _core.mark_end_of_pure_chain(first)
     constant = first.dtypes.constant("pad_stack", value, first.dtype)
     return _core.fresh(_core.pad_stack(inputs, slot, constant))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _core, _numpy
-from .._placeholder import Placeholder
+from .._placeholder import Placeholder, written_to
 
 Rule = Callable[..., Any]
 
@@ -32,12 +32,7 @@ def operator(name: str, rule: Rule, arrays: int = 1) -> _core.Operator:
     """
 
     def recorded(out: Any, *arguments: Any) -> Any:
-        result = rule(*arguments)
-        if out is None:
-            return result
-        if not isinstance(out, Placeholder) or out.dtype != result.dtype:
-            raise NotImplementedError("out has another dtype than the result")
-        return _core.write(out, result)
+        return written_to(out, rule(*arguments))
 
     made = _core.Operator(name, rule, arrays)
     made.spelling = _core.spelling(
@@ -46,6 +41,6 @@ def operator(name: str, rule: Rule, arrays: int = 1) -> _core.Operator:
         _core.Effect.WRITES,
         recorded,
         arrays=(2 << max(arrays, 1)) - 1,
-        released=True,
+        basic_move=True,
     )
     return made

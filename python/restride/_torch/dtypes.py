@@ -21,7 +21,9 @@ def kind_of(dtype: torch.dtype) -> str:
 def casts_alike(source: torch.dtype, target: torch.dtype) -> bool:
     """Whether restride's cast gives PyTorch's values. The reference lists the two departures."""
     saturates = kind_of(source) in "fc" and kind_of(target) in "iu"
-    return not saturates and (source.to_real(), target) != (torch.float64, torch.float16)
+    # Whether PyTorch takes a float64 to 16 bits in one rounding or in two depends on its version.
+    to_half = source.to_real() == torch.float64 and target in (torch.float16, torch.bfloat16)
+    return not saturates and not to_half
 
 
 def _holds_all_of(target: torch.dtype, source: torch.dtype) -> bool:
@@ -61,6 +63,8 @@ class TorchDtypes(Dtypes):
             raise TypeError(f"{op}: there is no cast from {x.dtype} to {dtype}")
         if not casts_alike(x.dtype, dtype):
             _core.mark_departure(x)
+            if dtype.is_floating_point:
+                _core.mark_lenient(x)
         if x.dtype.is_complex and kind_of(dtype) not in "cb":
             message = f"{op}: casting {x.dtype} to {dtype} discards the imaginary part"
             _core.warn(x, UserWarning, message)

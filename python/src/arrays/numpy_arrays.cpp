@@ -310,6 +310,11 @@ bool overrides_numpys_functions(nb::handle object) {
   return !nb::getattr(object.type(), "__array_function__", usual).is(usual);
 }
 
+bool is_numpy_owner(nb::handle object) {
+  return PyArray_CheckExact(object.ptr()) &&
+         PyArray_CHKFLAGS(as_array(object), NPY_ARRAY_OWNDATA | NPY_ARRAY_WRITEABLE);
+}
+
 bool is_numpy_scalar(nb::handle object) { return PyArray_IsScalar(object.ptr(), Generic); }
 
 bool is_numpy_dtype(nb::handle object) { return PyArray_DescrCheck(object.ptr()); }

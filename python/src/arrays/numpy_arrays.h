@@ -13,6 +13,9 @@ bool is_numpy_array(nb::handle object);
 /// Whether its class has an `__array_function__` of its own, as those of arrays with units do.
 bool overrides_numpys_functions(nb::handle object);
 
+/// Whether it is a plain NumPy array that owns its memory, and may be written.
+bool is_numpy_owner(nb::handle object);
+
 bool is_numpy_scalar(nb::handle object);
 bool is_numpy_dtype(nb::handle object);
 

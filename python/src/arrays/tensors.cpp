@@ -159,8 +159,7 @@ bool may_be_watched() {
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(torch->tracer_probes.ptr()); ++i) {
     if (holds(item_of(torch->tracer_probes, i))) return true;
   }
-  PyObject* level = PyDict_GetItem(torch->forward_ad.ptr(), torch->current_level.ptr());
-  return level == nullptr || PyLong_AsLong(level) >= 0;
+  return is_dual_level_open();
 }
 
 /// Fresh memory costs a third as much on huge pages.
@@ -429,6 +428,11 @@ AutogradState autograd_state() {
   if (holds(torch->is_forward_grad_enabled)) return AutogradState::kUsual;
   return holds(torch->is_inference_mode) ? AutogradState::kInference
                                          : AutogradState::kInsideCustomFunction;
+}
+
+bool is_dual_level_open() {
+  PyObject* level = PyDict_GetItem(torch->forward_ad.ptr(), torch->current_level.ptr());
+  return level == nullptr || PyLong_AsLong(level) >= 0;
 }
 
 bool is_traced() {

@@ -37,6 +37,9 @@ inline bool is_inference_mode() { return autograd_state() == AutogradState::kInf
 /// PyTorch's own operators.
 bool is_traced();
 
+/// Whether forward-mode differentiation has begun, so that a tensor may carry a tangent.
+bool is_dual_level_open();
+
 /// A function of restride._torch.support.
 nb::object torch_support(const char* name);
 

@@ -118,11 +118,14 @@ FaultPolicy fault_policy() {
 void warn_of(const FaultLog& faults) {
   faults.for_each([](const char* operation, std::uint8_t found) {
     for (const FaultName& name : kFaultNames) {
-      if ((found & name.fault) != 0 &&
-          PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s encountered in %s", name.description,
-                           operation) != 0) {
-        throw nb::python_error();
-      }
+      if ((found & name.fault) == 0) continue;
+      const nb::str text = nb::str("{} encountered in {}").format(name.description, operation);
+      if (PyErr_WarnEx(PyExc_RuntimeWarning, text.c_str(), 1) == 0) continue;
+      if (PyErr_ExceptionMatches(PyExc_RuntimeWarning) == 0) throw nb::python_error();
+      // The filter that makes it an error came after the operation, or that would not have waited.
+      PyErr_Clear();
+      nb::module_::import_("warnings")
+          .attr("showwarning")(text, nb::handle(PyExc_RuntimeWarning), "<fused function>", 0);
     }
   });
 }

@@ -18,7 +18,7 @@ class Forecast {
   /// The arguments' dtypes, rough sizes and flags, as one number.
   static std::uint64_t kind_of(const Arguments& arguments);
 
-  /// Counts the call, if it says yes.
+  /// Whether to run this call unrecorded. If so, the call uses up one skip.
   bool skips_recording(std::uint64_t kind);
   bool will_skip_recording(std::uint64_t kind) const;
 
@@ -27,7 +27,7 @@ class Forecast {
 
   void note(std::uint64_t kind, const Ledger& ledger);
 
-  /// For a call whose results the function itself would not have given.
+  /// Turns skipping off for good, since a recorded call has differed from the plain function.
   void never_skip() {
     has_losses_ = false;
     may_skip_ = false;

@@ -73,7 +73,7 @@ class FusedCall::Results {
 
   detail::SmallVector<Node*, 8> nodes;
   bool is_single;
-  /// And of one library and one device.
+  /// All items are lazy arrays of this call, of one library and on one device.
   bool are_all_lazy;
 
  private:
@@ -146,15 +146,14 @@ bool FusedCall::wrote_to(nb::handle out) const {
                      [&](const Node* node) { return node->may_be_written && is_out(node->array); });
 }
 
-/// The first release gave each result as a new array, in C order. For tensors that was
-/// channels-last if all arguments were.
+/// A pure chain gives each result as a new array in C order, or as a channels-last tensor if all
+/// its arguments are.
 void FusedCall::run_copies(const Results& results, Run& run) {
   std::vector<Layout> models;
-  const auto may_be_channels_last = [](const Node* node) {
-    const std::size_t rank = node->type->layout.shape.size();
-    return node->type->is_tensor() && (rank == 4 || rank == 5) && !is_c_order(node->type->layout);
+  const auto is_reordered_tensor = [](const Node* node) {
+    return node->type->is_tensor() && !node->type->is_in_c_order;
   };
-  if (std::any_of(arguments_.nodes().begin(), arguments_.nodes().end(), may_be_channels_last)) {
+  if (std::any_of(arguments_.nodes().begin(), arguments_.nodes().end(), is_reordered_tensor)) {
     for (const Node* node : arguments_.nodes()) models.push_back(node->type->layout);
   }
   std::vector<Ref<ArrayType>> made;
@@ -179,7 +178,7 @@ nb::object FusedCall::finish(nb::object result, nb::handle out) {
   const Results results(*recording_, result);
   const bool writes_out = out && !wrote_to(out);
   if (results.are_all_lazy &&
-      (writes_out || (recording_->is_released && !out && !arguments_.changed_a_container())) &&
+      (writes_out || (recording_->is_pure_chain && !out && !arguments_.changed_a_container())) &&
       !results.are_shared()) {
     if (writes_out) evaluate_all_but(*recording_, results.nodes, kEnd);
     const Subgraph subgraph(results.nodes);
@@ -243,7 +242,7 @@ nb::tuple FusedCall::plan(nb::handle function, const Arguments& given, nb::handl
   run.list_first(arguments_.nodes());
   if (out && !out.is_none()) {
     run.into_out(out, results.is_single);
-  } else if (recording_->is_released) {
+  } else if (recording_->is_pure_chain) {
     run_copies(results, run);
   } else {
     std::vector<Ref<ArrayType>> dense;

@@ -22,7 +22,7 @@ class FusedCall {
 
   Recording& recording() { return *recording_; }
   bool was_recorded() const { return was_recorded_; }
-  /// Whether the results are the fresh copies that the first release gave.
+  /// Whether the results are the new arrays that a pure chain gives.
   bool copied_results() const { return copied_results_; }
 
  private:

@@ -29,12 +29,18 @@ void bound_pending_work(Recording& recording, const Node& latest) {
 }
 
 /// Whether the operation may be recorded now, as far as that does not follow from its key.
-bool suits(const Operation& operation, const Operands& operands, const Recording& recording) {
+bool suits(const Operation& operation, const Operands& operands, const Recording& recording,
+           nb::object& objection) {
   const Recipe& recipe = *operation.recipe;
-  // The first release took some calls that the library refuses. They stay results where they were.
-  const bool stays_released = recording.is_released && operation.spelling->is_released &&
-                              !recipe.is_unreleased && !recipe.written_operand;
-  if ((recipe.is_lenient || recipe.converts) && !stays_released) return false;
+  // A pure chain accepts some calls that the library refuses. Any other call hands them over.
+  const bool stays_pure = recording.is_pure_chain && operation.spelling->is_basic_move &&
+                          !recipe.ends_pure_chain && !recipe.written_operand;
+  if ((recipe.is_lenient || recipe.converts) && !stays_pure) return false;
+  if (recipe.may_fault && !stays_pure && operands.faults_are_strict()) {
+    objection = nb::make_tuple(nb::handle(PyExc_NotImplementedError),
+                               "np.errstate or a warning filter wants to know of faults at once");
+    return false;
+  }
   if (recipe.departs && recording.function->is_compiled_chain) return false;
   bool is_tracked = false;
   for (const Operation::Result& result : operation.results) {
@@ -42,21 +48,21 @@ bool suits(const Operation& operation, const Operands& operands, const Recording
     if (result.viewed == Placement::kFresh) continue;
     if (operands.lazy(result.viewed) == nullptr) return false;
     // PyTorch says that a view made under no_grad still requires a gradient.
-    if (operands.node(result.viewed).is_tracked() && !operation.grad_is_enabled &&
-        !stays_released && !recipe.detaches && !result.is_operand) {
+    if (operands.node(result.viewed).is_tracked() && !operation.grad_is_enabled && !stays_pure &&
+        !recipe.detaches && !result.is_operand) {
       return false;
     }
   }
   // A checkpoint counts the tensors that are saved inside it, and later expects as many again.
   return !is_tracked || !recipe.saves_operand ||
-         (stays_released &&
+         (stays_pure &&
           lazy_tensor_support("saved_tensor_hooks")().equal(recording.saved_tensor_hooks));
 }
 
 void note_recorded(Recording& recording, const Operation& operation) {
   const Recipe& recipe = *operation.recipe;
-  recording.is_released &=
-      operation.spelling->is_released && !recipe.is_unreleased && !recipe.written_operand;
+  recording.is_pure_chain &=
+      operation.spelling->is_basic_move && !recipe.ends_pure_chain && !recipe.written_operand;
   recording.departs |= recipe.departs || recipe.is_lenient;
   recording.asks_for_c_order |= recipe.asks_for_c_order;
   for (const Operation::Result& result : operation.results) {
@@ -145,15 +151,10 @@ nb::object record(const Spelling& spelling, const Arguments& arguments, nb::obje
   const std::shared_ptr<Operation> operation = find_operation(operands.signature(), was_new);
   if (was_new) recording.ledger.note_new_operation();
   objection = operation->objection;
-  if (!operation->recipe || !suits(*operation, operands, recording) ||
+  if (!operation->recipe || !suits(*operation, operands, recording, objection) ||
       !operands.convert_numbers(*operation))
     return {};
   const Recipe& recipe = *operation->recipe;
-  if (recipe.may_fault && operands.faults_are_strict()) {
-    objection = nb::make_tuple(nb::handle(PyExc_NotImplementedError),
-                               "np.errstate or a warning filter wants to know of faults at once");
-    return {};
-  }
   if (recipe.written_operand && !can_write(operands, *operation)) return {};
   if (!operation->index_uses.empty()) {
     objection = object_to_indices(operands, *operation);
@@ -176,7 +177,7 @@ Ref<Node> selected_view(Recording& recording, Node& x, nb::handle index,
   ArrayType::Traits traits = x.type->traits;
   if (x.type->is_tensor() && recording.is_in_custom_function(autograd_state())) return {};
   const bool loses_gradient = traits.requires_grad && !is_grad_enabled();
-  if (loses_gradient && !recording.is_released) return {};
+  if (loses_gradient && !recording.is_pure_chain) return {};
   traits.requires_grad &= !loses_gradient;
   const Placement placement = selection.of(Placement{x.type->layout});
   Ref<Node> view = view_node(x, ArrayType::of(traits, placement.layout), placement.offset);
@@ -210,7 +211,7 @@ nb::object get_item(const IndexSpellings& spellings, nb::handle x, nb::handle in
       Node& node = *lazy.node;
       const bool is_tensor = node.type->is_tensor();
       if (!is_tensor && selection.picks_one_cell() && !has_fields(node.type->dtype)) {
-        if (!recording.is_released) {
+        if (!recording.is_pure_chain) {
           recording.refuse_if_planning("reading one cell");
           evaluate(recording, {&node}, "to read one cell");
           recording.ledger.note_lazy_array(*node.type);
@@ -264,7 +265,7 @@ void set_item(const IndexSpellings& spellings, nb::handle x, nb::handle index, n
         if (source != nullptr && source->storage == lazy.storage &&
             source->node->offset == view->offset && source->node->type.get() == view->type.get() &&
             is_writable(*view)) {
-          recording.is_released = false;
+          recording.is_pure_chain = false;
           return;
         }
         if (source != nullptr && source->storage == lazy.storage &&

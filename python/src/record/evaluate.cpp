@@ -322,7 +322,7 @@ void settle_foreign(Lazy& lazy, std::string_view purpose) {
   Recording& recording = *lazy.storage->recording;
   recording.refuse_if_planning("using an array in another call");
   const Recording::Turn turn(recording);
-  recording.is_released = false;
+  recording.is_pure_chain = false;
   if (!lazy.is_settled()) expose(*lazy.storage, purpose);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "arrays/call.h"
+#include "arrays/numpy_arrays.h"
 #include "record/evaluate.h"
 #include "record/lazy_objects.h"
 
@@ -42,7 +43,7 @@ class HandOver {
   /// Makes the library's call safe.
   void prepare() {
     const Recording::Turn turn(*recording_);
-    recording_->is_released = false;
+    recording_->is_pure_chain = false;
     bound_memory(*recording_);
     detail::SmallVector<Node*, 8> nodes;
     for_each_own([&](Lazy& lazy) { nodes.push_back(lazy.node.get()); });
@@ -171,6 +172,7 @@ class HandOver {
       has_leaked_ |= views_lazy;
       return array;
     }
+    node->owns_data = is_numpy_owner(array);
     nb::object lazy = new_lazy(*recording_, node);
     if (!views_lazy) recording_->own(*node);
     return lazy;

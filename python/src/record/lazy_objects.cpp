@@ -222,7 +222,7 @@ void become_real_tensor(Lazy& lazy) {
   const nb::object twin =
       lazy_tensor_support("swap_with")(tensor, lazy.real, Py_REFCNT(lazy.real.ptr()) == 1);
   if (twin.is_none()) return;
-  // The twin now holds the tensor with no memory.
+  // The two objects have traded contents, so `twin` now holds the lazy tensor's empty shell.
   set_class(tensor.ptr(), tensor_class->tp_base);
   PyObject_GC_Track(tensor.ptr());
   lazy_tensors().erase(tensor.ptr());

@@ -78,10 +78,13 @@ struct Node : Counted {
   bool may_be_written = false;
   bool is_read_only = false;
   bool is_inference = false;
+  /// Unfused, the call would have made a NumPy array here that is no view of another.
+  bool owns_data = false;
   Cut cut = Cut::kNone;
 
-  /// For a search of the graph: which search last came here, and what it noted, untracked and
-  /// tracked.
+  /// For searches of the graph: the id of the search that last came here, and a number that it
+  /// left. A search of tensors uses the first of each for the untracked value, and the second for
+  /// the tracked one.
   std::int64_t visited_by[2] = {};
   std::uint32_t note[2] = {};
 };

@@ -13,7 +13,22 @@ long double value_of(const Number& number, std::uint64_t part) {
                                           : part_as<double>(number.form, part);
 }
 
-bool fits(const Number& number, DType dtype, const Number& converted) {
+/// For a float that had to be rounded to `dtype`: whether a library could refuse it, or could end
+/// up with another value.
+bool may_round_otherwise(const Number& rounded, DType dtype, bool rounds_again) {
+  const auto value = part_as<double>(rounded.form, rounded.real);
+  if (!std::isfinite(value)) return false;
+  // PyTorch refuses some numbers that are just above the largest, and would round down to it.
+  NumberCell twice = {};
+  store_number(dtype.kind(), {Number::kDouble, bits_as<std::uint64_t>(2 * value), 0}, twice.bytes);
+  const Number doubled = load_number(dtype.kind(), twice.bytes);
+  if (std::isinf(part_as<double>(doubled.form, doubled.real))) return true;
+  // On its way to 16 bits, PyTorch rounds once or twice, by its version. That matters only if the
+  // float32 lies halfway between two 16-bit floats, and its last twelve bits are then zero.
+  return rounds_again && (bits_as<std::uint32_t>(static_cast<float>(value)) & 0xfff) == 0;
+}
+
+bool fits(const Number& number, DType dtype, const Number& converted, bool rounds_again) {
   const long double real = value_of(number, number.real);
   const long double imag = value_of(number, number.imag);
   if (dtype == DType::kBool) return true;
@@ -22,6 +37,9 @@ bool fits(const Number& number, DType dtype, const Number& converted) {
   // A larger integer may be rounded twice by a library that takes it through a double.
   constexpr long double kLargestExact = 0x1p53;
   if (number.form <= Number::kUnsigned && std::fabs(real) > kLargestExact) return false;
+  if (value_of(converted, converted.real) != real &&
+      may_round_otherwise(converted, dtype, rounds_again))
+    return false;
   return std::isfinite(real) == std::isfinite(value_of(converted, converted.real)) &&
          std::isfinite(imag) == std::isfinite(value_of(converted, converted.imag));
 }
@@ -53,11 +71,14 @@ bool read_number(nb::handle object, Number& number) {
 }
 
 bool convert_number(Number number, Span<DType> dtypes, NumberCell& cell) {
-  for (const DType dtype : dtypes) {
+  for (std::size_t i = 0; i < dtypes.size(); ++i) {
+    const DType dtype = dtypes[i];
     store_number(dtype.kind(), number, cell.bytes);
     if (dtype == DType::kFloat64 && number.form == Number::kDouble && number.imag == 0) continue;
     const Number converted = load_number(dtype.kind(), cell.bytes);
-    if (!fits(number, dtype, converted)) return false;
+    if (!fits(number, dtype, converted,
+              i + 1 < dtypes.size() && dtypes[i + 1].size() < dtype.size()))
+      return false;
     number = converted;
   }
   return true;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "arrays/call.h"
-#include "arrays/ufuncs.h"
 #include "record/evaluate.h"
 #include "record/lazy_objects.h"
 
@@ -25,6 +24,14 @@ bool is_special_exponent(const Number& number) {
          (halves >= -4 && halves <= 6 && halves == static_cast<int>(halves));
 }
 
+/// Whether the keyword is one by which the spellings that take numbers may be given one.
+bool names_a_number(nb::handle keyword) {
+  constexpr const char* kNames[] = {"min", "max", "value", "a_min", "a_max", "fill_value", "other"};
+  return std::any_of(std::begin(kNames), std::end(kNames), [&](const char* name) {
+    return PyUnicode_CompareWithASCIIString(keyword.ptr(), name) == 0;
+  });
+}
+
 /// An integer tensor that stands for a number, such as a shift.
 bool append_tensor_as_number(nb::handle tensor, Key& key) {
   PyObject* number = PyNumber_Index(tensor.ptr());
@@ -39,13 +46,18 @@ Operands::Operands(const Spelling& spelling, const Arguments& arguments)
   Key& key = signature_.key;
   key.append_address(&spelling);
   for (std::size_t i = 0; i < arguments.positional.size(); ++i) {
-    if (add_number(arguments.positional[i], i)) continue;
+    const bool takes_number = i < 32 && (spelling.number_positions >> i & 1) != 0;
+    if (takes_number && add_number(arguments.positional[i], i)) continue;
     if (!read(arguments.positional[i], i < 32 && (spelling.array_positions >> i & 1) != 0, 0))
       return;
   }
   for (std::size_t i = 0; i < arguments.names.size(); ++i) {
     key.append(0);
     key.append_atom(arguments.names[i]);
+    if (spelling.number_positions != 0 && names_a_number(arguments.names[i]) &&
+        add_number(arguments.values[i], arguments.positional.size() + i)) {
+      continue;
+    }
     // The constructor cannot tell which keywords take arrays, so all do.
     if (!read(arguments.values[i], true, 0)) return;
   }
@@ -79,8 +91,7 @@ bool Operands::read(nb::handle argument, bool takes_arrays, int depth) {
 
 bool Operands::add_number(nb::handle argument, std::size_t position) {
   Number number = {};
-  if (position >= 32 || (signature_.spelling.number_positions >> position & 1) == 0 ||
-      !read_number(argument, number) ||
+  if (position >= 32 || !read_number(argument, number) ||
       (signature_.spelling.is_power && position == 1 && is_special_exponent(number))) {
     return false;
   }
@@ -130,18 +141,21 @@ bool Operands::modes_allow_recording() {
   if (recording_->function == nullptr) return false;
   if (!nodes_[0]->type->is_tensor()) {
     if (!signature_.spelling.computes) return true;
-    const FaultPolicy policy = fault_policy();
-    signature_.key.append(policy.warned);
-    faults_are_strict_ = policy.is_strict && recording_->purpose == Recording::Purpose::kRun;
+    signature_.key.append(fault_policy_.emplace(fault_policy()).warned);
     return true;
   }
   const AutogradState state = autograd_state();
-  if (recording_->is_in_custom_function(state)) return false;
+  if (recording_->is_in_custom_function(state) || is_dual_level_open()) return false;
   is_inference_ = state == AutogradState::kInference;
   signature_.grad_is_enabled =
       std::any_of(nodes_.begin(), nodes_.end(), std::mem_fn(&Node::is_tracked)) &&
       is_grad_enabled();
   return true;
+}
+
+bool Operands::faults_are_strict() const {
+  return recording_->purpose == Recording::Purpose::kRun &&
+         (fault_policy_ ? *fault_policy_ : fault_policy()).is_strict;
 }
 
 bool Operands::secure(const Operation& operation) {
@@ -151,7 +165,7 @@ bool Operands::secure(const Operation& operation) {
     if (lazies_[i] == nullptr && operation.reads[i]) real_bytes += nodes_[i]->type->bytes + 1;
   }
   if (real_bytes == 0) return true;
-  recording_->is_released = false;
+  recording_->is_pure_chain = false;
   if (real_bytes > std::max(kAlwaysCopiedBytes, operation.results[0].type->bytes / kCopiedPart)) {
     return false;
   }
@@ -175,6 +189,7 @@ Ref<Node> Operands::pending_node(const std::shared_ptr<Operation>& operation,
   node->operation = operation;
   node->result = result;
   node->is_inference = is_inference_;
+  node->owns_data = !operation->recipe->gives_view_of_copy;
   node->numbers = number_cells_;
   node->depth = 1;
   for (std::size_t i = 0; i < nodes_.size(); ++i)

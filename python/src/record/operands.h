@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "arrays/ufuncs.h"
 #include "record/recording.h"
 
 namespace restride::python {
@@ -30,7 +31,7 @@ class Operands {
   Lazy* lazy(std::size_t operand) const { return lazies_[operand]; }
 
   /// Whether a floating-point fault has to show at once, and so needs the library.
-  bool faults_are_strict() const { return faults_are_strict_; }
+  bool faults_are_strict() const;
 
   /// Converts the call's numbers as the operation wants them. Returns false if one does not fit.
   bool convert_numbers(const Operation& operation);
@@ -58,8 +59,9 @@ class Operands {
   detail::SmallVector<Lazy*, 8> lazies_;
   detail::SmallVector<Number, 2> numbers_;
   detail::SmallVector<NumberCell, 1> number_cells_;
+  /// Known only for arithmetic on NumPy arrays.
+  std::optional<FaultPolicy> fault_policy_;
   bool is_inference_ = false;
-  bool faults_are_strict_ = false;
   bool can_be_recorded_ = false;
 };
 

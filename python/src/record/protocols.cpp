@@ -10,6 +10,7 @@
 #include "record/evaluate.h"
 #include "record/hand_over.h"
 #include "record/lazy_objects.h"
+#include "record/temporaries.h"
 
 namespace restride::python {
 namespace {
@@ -27,7 +28,10 @@ PyTypeObject* spelling_class = nullptr;
 PyObject* call_spelling(PyObject* self, PyObject* const* items, std::size_t count,
                         PyObject* names) {
   return as_c_function([&] {
-    return apply(spelling_of(self), {items, std::size_t(PyVectorcall_NARGS(count)), names});
+    const Spelling& spelling = spelling_of(self);
+    const Arguments arguments(items, std::size_t(PyVectorcall_NARGS(count)), names);
+    nb::object result = with_reused_temporary(spelling, arguments, Caller::kInterpreter);
+    return result.is_valid() ? result : apply(spelling, arguments);
   });
 }
 
@@ -69,24 +73,31 @@ void bind_spelling(nb::module_& module) {
 
   const auto make = [](std::string name, nb::object function, Effect effect, nb::object rule,
                        std::uint32_t arrays, std::uint32_t numbers, std::int64_t most_inputs,
-                       bool reflected, bool released, bool elementwise, bool power, bool computes) {
+                       bool reflected, bool basic_move, bool elementwise, bool power, bool computes,
+                       nb::object reuse) {
     auto* object = PyObject_New(SpellingObject, spelling_class);
     if (object == nullptr) throw nb::python_error();
     object->call = call_spelling;
-    object->spelling =
-        new Spelling{std::move(name), std::move(function),
-                     reflected,       rule.is_none() ? nb::object() : std::move(rule),
-                     arrays,          numbers,
-                     effect,          static_cast<std::size_t>(most_inputs),
-                     released,        elementwise,
-                     power,           computes};
+    object->spelling = new Spelling{std::move(name),
+                                    std::move(function),
+                                    reflected,
+                                    rule.is_none() ? nb::object() : std::move(rule),
+                                    arrays,
+                                    numbers,
+                                    effect,
+                                    static_cast<std::size_t>(most_inputs),
+                                    basic_move,
+                                    elementwise,
+                                    power,
+                                    computes,
+                                    reuse.is_none() ? nb::object() : std::move(reuse)};
     return nb::steal(&object->head);
   };
   module.def("spelling", make, nb::arg("name"), nb::arg("function").none(), nb::arg("effect"),
              nb::arg("rule") = nb::none(), nb::kw_only(), nb::arg("arrays") = 1,
              nb::arg("numbers") = 0, nb::arg("most_inputs") = -1, nb::arg("reflected") = false,
-             nb::arg("released") = false, nb::arg("elementwise") = false, nb::arg("power") = false,
-             nb::arg("computes") = false);
+             nb::arg("basic_move") = false, nb::arg("elementwise") = false,
+             nb::arg("power") = false, nb::arg("computes") = false, nb::arg("reuse") = nb::none());
 }
 
 /// What Python has said of one library. It lives as long as the process.
@@ -112,7 +123,8 @@ Lazy& known_lazy(PyObject* object) {
 
 nb::object apply_function(const Tables& tables, nb::handle function, const Arguments& arguments) {
   const nb::object spelling = checked(PyObject_GetItem(tables.functions.ptr(), function.ptr()));
-  return apply(spelling_of(spelling), arguments);
+  nb::object result = with_reused_temporary(spelling_of(spelling), arguments, Caller::kUfunc);
+  return result.is_valid() ? result : apply(spelling_of(spelling), arguments);
 }
 
 bool holds_lazy(const Arguments& arguments) {
@@ -267,6 +279,14 @@ const Spelling& spelling_of(nb::handle object) {
 
 void bind_protocols(nb::module_& module) {
   bind_spelling(module);
+  bind_temporaries(module);
+  module.def("fits", [](nb::handle object, const Placeholder& like, const nb::sequence& dtypes) {
+    std::vector<DType> kinds;
+    for (const nb::handle dtype : dtypes) kinds.push_back(like.trace->library.cell_type(dtype));
+    Number number = {};
+    NumberCell cell = {};
+    return read_number(object, number) && convert_number(number, kinds, cell);
+  });
   module.def("add_native_methods", add_native_methods);
   module.def("set_tables", [](bool for_tensors, nb::object functions, nb::object shape_class,
                               nb::object call_without_asking, nb::object get_item,

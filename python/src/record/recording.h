@@ -66,7 +66,7 @@ class Recording : public Counted {
   };
 
   Recording(FunctionMemory& function, Purpose purpose)
-      : function(&function), purpose(purpose), is_released(!function.is_compiled_chain) {}
+      : function(&function), purpose(purpose), is_pure_chain(!function.is_compiled_chain) {}
 
   /// Makes `lazy` the one array of a new storage.
   void add(Lazy& lazy, Ref<Node> content);
@@ -103,8 +103,9 @@ class Recording : public Counted {
   nb::object listener;
   Ledger ledger;
 
-  /// So far the call is one that the first release fused, whose results stay as they were then.
-  bool is_released;
+  /// So far the call has applied only basic moves to its arguments. If it ends so, it acts as one
+  /// of restride's operators, and returns new arrays where the library may return views.
+  bool is_pure_chain;
   /// It used something that the library would do otherwise or not at all.
   bool departs = false;
   bool asks_for_c_order = false;

@@ -29,7 +29,8 @@ class Run {
   /// Into the `out` of a fused function. `is_single`: the function returned one array.
   void into_out(nb::handle out, bool is_single);
 
-  /// For a recording that only plans, those three run nothing and leave their program here.
+  /// For a recording that only plans, the into...() methods run nothing, and leave their program
+  /// here.
   std::shared_ptr<Program> program;
   Call call;
 

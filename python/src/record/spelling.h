@@ -35,14 +35,16 @@ struct Spelling {
   Effect effect = Effect::kWrites;
   /// An array that follows this many positional arguments may be an output.
   std::size_t most_inputs = SIZE_MAX;
-  /// Whether the first release of `fuse` took it.
-  bool is_released = false;
+  /// Whether a pure chain may use it.
+  bool is_basic_move = false;
   /// Each cell of its result depends only on the same cell of each operand.
   bool is_elementwise = false;
   /// Its second argument is an exponent, some values of which decide the method.
   bool is_power = false;
   /// It does arithmetic, so NumPy's settings for floating-point faults are part of its meaning.
   bool computes = false;
+  /// For one of NumPy's binary operators, or its ufunc: see with_reused_temporary(). Else null.
+  nb::object reuse = {};
 };
 
 /// The arguments of a call, borrowed.

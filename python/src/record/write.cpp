@@ -52,6 +52,7 @@ Ref<Node> root_with(Node& target, Ref<Node> cells) {
     cells = whole;
   }
   cells->is_inference = target.root->is_inference;
+  cells->owns_data = target.root->owns_data;
   return cells;
 }
 
@@ -83,7 +84,8 @@ bool is_writable(const Node& node) {
 }
 
 bool can_write(const Operands& operands, const Operation& operation) {
-  const Node& target = operands.node(operation.recipe->written_operand.value_or(0));
+  const std::size_t written = operation.recipe->written_operand.value_or(0);
+  const Node& target = operands.node(written);
   // Autograd has to see a write that involves a gradient.
   if (operation.grad_is_enabled ||
       (target.root->is_tracked() && (target.root->is_pending() || is_grad_enabled()))) {
@@ -95,7 +97,7 @@ bool can_write(const Operands& operands, const Operation& operation) {
   // Where a source overlaps the target, any other call refuses or gives what its loop happens to.
   for (std::size_t i = 0; i < operands.objects().size(); ++i) {
     const Node& source = operands.node(i);
-    if (&source == &target ||
+    if (i == written ||
         (source.root->is_pending() ? source.root != target.root : target.root->is_pending()))
       continue;
     const bool is_same =

@@ -181,7 +181,7 @@ nb::object add_take(const Placeholder& x, const Placeholder& indices, std::size_
     const std::int64_t extent = values[0].shape()[axis];
     if (is_operand) chain.index_uses.push_back({operand, {counts_back ? -extent : 0, extent}});
   };
-  x.trace->recipe->is_unreleased = true;
+  x.trace->recipe->ends_pure_chain = true;
   // A copy, since adding to the trace may move the dtypes that it holds.
   const nb::object dtype = nb::borrow(x.dtype());
   return make_placeholder(x.trace, x.trace->add({{x.number, indices.number}, build}, dtype));

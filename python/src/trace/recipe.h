@@ -24,7 +24,7 @@ struct IndexUse {
 
 /// The symbolic values of one plan, as one recipe or several build them up.
 struct Chain {
-  /// An element step that only NumPy can do. At run time `source` is written out, and
+  /// A cell operation that only NumPy can do. At run time `source` is written out, and
   /// `convert(source, target)` fills a temporary, which becomes a further input.
   struct Conversion {
     Value source;
@@ -115,14 +115,16 @@ struct Recipe : Key::Entry {
 
   /// The rule looked at a shape or at strides. If not, the recipe serves operands of any.
   bool reads_layouts = false;
-  /// The library would refuse the call.
+  /// The library would refuse the call, or restride cannot tell how it would round.
   bool is_lenient = false;
   /// The library could give other values.
   bool departs = false;
-  /// The call is one that the first release of `fuse` refused.
-  bool is_unreleased = false;
+  /// The spelling is a basic move, but not with these arguments.
+  bool ends_pure_chain = false;
   /// A result of rank 0 is one of NumPy's scalars.
   bool gives_scalars = false;
+  /// NumPy would return a view of the new array, and not the array itself.
+  bool gives_view_of_copy = false;
   /// The user asked for a contiguous tensor.
   bool asks_for_c_order = false;
   /// The call writes, and returns None and not its target.

@@ -11,9 +11,11 @@ void bind_remarks(nb::module_& module) {
   };
   def_flag("mark_lenient", &Recipe::is_lenient);
   def_flag("mark_departure", &Recipe::departs);
-  def_flag("mark_unreleased", &Recipe::is_unreleased);
+  def_flag("mark_end_of_pure_chain", &Recipe::ends_pure_chain);
   def_flag("mark_scalars", &Recipe::gives_scalars);
   def_flag("mark_returns_none", &Recipe::returns_none);
+  def_flag("mark_may_fault", &Recipe::may_fault);
+  def_flag("mark_view_of_copy", &Recipe::gives_view_of_copy);
   def_flag("mark_c_order", &Recipe::asks_for_c_order);
 
   module.def("warn", [](const Placeholder& x, nb::object category, std::string message) {

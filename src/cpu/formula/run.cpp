@@ -169,7 +169,7 @@ class BlockRunner {
   void check(const FormulaGroup& group, const Position& position) {
     const std::vector<Instruction>& instructions = schedule_.formula->instructions;
     std::memset(findings_, 0, instructions.size());
-    // The moves that assembled the operands may have had faults, which are nobody's.
+    // Assembling the operands may have raised flags, which belong to no instruction.
     take_faults();
     run_sections(group, *group.checking, position);
     for (std::size_t line = 0; line < instructions.size(); ++line) {

@@ -173,9 +173,6 @@ class GroupBuilder {
 
   /// In cycles, roughly. Short rows let more arrays stay where they are, but waste part of a strip.
   std::int64_t estimate(std::size_t outer) const {
-    constexpr std::int64_t kPerCommand = 6;
-    constexpr std::int64_t kPerMove = 60;
-    constexpr std::int64_t kCopiedBytesPerCycle = 16;
     const std::int64_t cells = cell_count(block_);
     std::int64_t rows = 1;
     for (std::size_t i = 0; i < outer; ++i) rows *= block_[block_axes_[i]];
@@ -184,13 +181,14 @@ class GroupBuilder {
       if (section.kind != Section::kSweep) continue;
       const std::int64_t strips = ceil_div(cells / rows, strip_cells(section, cells / rows));
       const std::int64_t commands = std::ssize(section.lines) + 3;
-      cycles += rows * (strips * commands * kPerCommand + 10 + 2 * std::ssize(section.arrays));
+      cycles +=
+          rows * (strips * commands * kCyclesPerCommand + 10 + 2 * std::ssize(section.arrays));
     }
     for (std::size_t array = 0; array < accesses_.size(); ++array) {
       if (accesses_[array].empty() || is_used_in_place(array, outer)) continue;
       const std::int64_t copied = form_of(array, outer) == Form::kSplat ? rows : cells;
       const std::int64_t once =
-          kPerMove + copied * sections_.arrays[array].dtype.size() / kCopiedBytesPerCycle;
+          kCyclesPerMove + copied * sections_.arrays[array].dtype.size() / kCopiedBytesPerCycle;
       cycles += is_fixed(accesses_[array]) ? once / group_.blocks : once;
     }
     return cycles;

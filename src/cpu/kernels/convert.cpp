@@ -184,7 +184,8 @@ Unsigned magnitude_of(Signed value) {
   return value < 0 ? negated(static_cast<Unsigned>(value)) : static_cast<Unsigned>(value);
 }
 
-// In the formats without a negative zero, 0x00 and the NaN 0x80 stay as they are.
+// In the formats without a negative zero, 0x00 and the NaN 0x80 stay as they are. The same rule
+// is in core/cell_ops.h, which a kernel may not include.
 uint8_t negated_fnuz(uint8_t code) { return (code & 0x7f) == 0 ? code : code ^ 0x80; }
 uint8_t magnitude_of_fnuz(uint8_t code) { return (code & 0x7f) == 0 ? code : code & 0x7f; }
 

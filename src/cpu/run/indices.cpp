@@ -7,6 +7,7 @@
 #include "core/layout.h"
 #include "core/number.h"
 #include "cpu/kernel_set.h"
+#include "cpu/tuning.h"
 #include "runtime/threads.h"
 
 namespace restride::cpu {
@@ -107,13 +108,13 @@ std::optional<std::string> find_bad_index(const char* indices, const Layout& lay
   if (!is_signed) allowed.lo = 0;
   const Runs runs(indices, layout);
   const std::int64_t count = cell_count(layout.shape);
-  constexpr std::int64_t kCostPerIndex = 4;
   std::atomic<bool> has_bad_one = false;
-  runtime::share_out(
-      count * kCostPerIndex, runtime::threads_for(count * kCostPerIndex), [&](Interval costs) {
-        const Interval numbers = {costs.lo / kCostPerIndex, costs.hi / kCostPerIndex};
-        if (runs.any_outside(numbers, allowed)) has_bad_one = true;
-      });
+  runtime::share_out(count * kCostPerCheckedIndex,
+                     runtime::threads_for(count * kCostPerCheckedIndex), [&](Interval costs) {
+                       const Interval numbers = {costs.lo / kCostPerCheckedIndex,
+                                                 costs.hi / kCostPerCheckedIndex};
+                       if (runs.any_outside(numbers, allowed)) has_bad_one = true;
+                     });
 
   for (std::int64_t number = 0; has_bad_one && number < count; ++number) {
     std::int64_t index = 0;

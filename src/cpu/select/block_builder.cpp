@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "cpu/tuning.h"
+
 namespace restride::cpu {
 namespace {
-
-/// Smaller areas of scratch memory are not padded, since many of them would take much more room.
-constexpr std::int64_t kMinPaddedBytes = 8 * kCacheLineBytes;
 
 /// Removes and returns the loop that a kernel should run next, from the inside out.
 BoxLoop take_loop(map::Loops& loops) {
@@ -67,7 +66,7 @@ void BlockBuilder::use_scratch_up_to(std::int64_t offset) {
 std::int64_t BlockBuilder::take_scratch(std::int64_t bytes) {
   const std::int64_t offset = scratch_bytes_;
   // An odd number of lines makes equal areas, such as a panel's rows, fall in different cache sets.
-  use_scratch_up_to(offset + (bytes < kMinPaddedBytes
+  use_scratch_up_to(offset + (bytes < kMinPaddedScratchBytes
                                   ? bytes
                                   : round_up(bytes, kCacheLineBytes) | kCacheLineBytes));
   return offset;

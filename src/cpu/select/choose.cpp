@@ -90,7 +90,7 @@ class PeriodKernels {
   /// From now on, only tables that fit in registers are considered.
   void refuse_weaves() { max_woven_bytes_ = 0; }
 
-  /// Those of the best that was considered, or else the cycles to beat.
+  /// The cycles of the best kernel that was considered, or else the cycles to beat.
   double cycles() const { return cycles_; }
 
   /// The best that was considered, if it beats the cycles.
@@ -103,7 +103,7 @@ class PeriodKernels {
   std::optional<Shuffle> best_;
 };
 
-/// A schedule that asks for these is tried against others, so they need no estimate.
+/// A schedule that streams its squares is timed against the others, so this needs no estimate.
 std::optional<StreamedTranspose> streamed_transpose(const BlockBuilder& block, const Part& part) {
   if (!block.options().streams_squares || part.to.is_scratch) return std::nullopt;
   return propose_streamed_transpose(part);

@@ -10,8 +10,8 @@
 #include "cpu/select/gathers.h"
 #include "cpu/select/rows.h"
 
-// Each kernel does one thing. A part that needs several passes through scratch memory between them,
-// so the kernels number layouts plus casts, and not their product.
+// Each kernel does one thing. A part that needs several kernels goes through scratch memory between
+// them, so the kernels number layouts plus casts, and not their product.
 
 namespace restride::cpu {
 namespace {

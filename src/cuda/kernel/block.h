@@ -11,8 +11,7 @@
 // So the code reaches its threads only through a `Threads`, which has:
 //
 //   can(a)          Whether the kernel has that ability. On a GPU the compiler knows the answer,
-//   and
-//                   leaves out the code behind a no. A `Memory` has it too.
+//                   and leaves out the code behind a no. A `Memory` has it too.
 //   each_warp(f)    Calls `f(warp)` for every warp.
 //   each_lane(f)    Inside that, calls `f(memory, lane)` for every lane of the warp. Code outside
 //                   these calls must give all their threads the same values: the host runs it once.

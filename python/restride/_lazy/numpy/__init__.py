@@ -12,6 +12,7 @@ from ..._core import Effect
 from ..spellings import NO_MEANING, Meaning, SpellingTable
 from . import arithmetic, fills, moves
 from .effects import effect_of
+from .temporaries import reuse_for
 
 _FUNCTIONS = moves.FUNCTIONS | fills.FUNCTIONS | arithmetic.FUNCTIONS
 _METHODS = moves.METHODS | fills.METHODS | arithmetic.METHODS
@@ -50,7 +51,11 @@ _PASSED_ON = """__array__ __array_wrap__ __bool__ __complex__ __contains__ __cop
 def _spell_function(function: Any) -> tuple[_core.Spelling, bool]:
     if isinstance(function, np.ufunc):
         spelling = arithmetic.meaning_of(function).spelled(
-            f"np.{function.__name__}", function, Effect.READS, function.nin
+            f"np.{function.__name__}",
+            function,
+            Effect.READS,
+            function.nin,
+            reuse=reuse_for(function),
         )
         return spelling, function.ntypes > 1
     owner = getattr(function, "__self__", None)
@@ -82,7 +87,10 @@ def _operators() -> dict[str, _core.Spelling]:
         function = getattr(operator, f"__{'i' if form == 'i' else ''}{name}__")
         effect = Effect.WRITES if form == "i" else Effect.READS
         meaning = arithmetic.meaning_of_operator(ufunc, form)
-        return meaning.spelled(f"np.{ufunc.__name__}", function, effect, reflected=form == "r")
+        reuse = None if form == "i" else reuse_for(ufunc)
+        return meaning.spelled(
+            f"np.{ufunc.__name__}", function, effect, reflected=form == "r", reuse=reuse
+        )
 
     found = {f"__{name}__": spelled(name, ufunc) for name, ufunc in (_UNARY | _COMPARISONS).items()}
     for form in ("", "r", "i"):
@@ -219,12 +227,12 @@ def _equip() -> None:
         SpellingTable(_spell_function),
         tuple,
         _call_without_asking,
-        Meaning(moves.get_item, (0, 1), released=True).spelled(
+        Meaning(moves.get_item, (0, 1), basic_move=True).spelled(
             "x[...]", operator.getitem, Effect.READS
         ),
         NO_MEANING.spelled("x[...] = y", operator.setitem, Effect.WRITES),
         fills.ASSIGN.spelled("x[...] = y", None, Effect.WRITES),
-        Meaning(moves.as_scalar, released=True).spelled(
+        Meaning(moves.as_scalar, basic_move=True).spelled(
             "x[...]", operator.itemgetter(()), Effect.READS
         ),
     )

@@ -6,8 +6,8 @@ import numpy as np
 
 from ... import _core
 from ..._core import Op
-from ..._placeholder import Placeholder
-from ..spellings import NO_MEANING, Meaning, written_to
+from ..._placeholder import Placeholder, written_to
+from ..spellings import NO_MEANING, Meaning
 from .ufuncs import Operands, apply
 
 _SIGNS: dict[Any, Any] = {
@@ -18,6 +18,8 @@ _SIGNS: dict[Any, Any] = {
 
 # Each difference doubles the operands of a formula.
 _MAX_DIFFERENCES = 4
+
+_CLIP_TAKES_MIN_AND_MAX = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
 def _computing(rule: Any, operands: int, **options: Any) -> Meaning:
@@ -32,14 +34,14 @@ def _sign_meaning(ufunc: np.ufunc) -> Meaning:
         _core.mark_scalars(x)
         return written_to(out[0], _core.fresh(_SIGNS[ufunc](x), _core.Order.NUMPY_UFUNC, [x]))
 
-    return Meaning(rule, released=True, elementwise=True)
+    return Meaning(rule, basic_move=True, elementwise=True)
 
 
-def _call(ufunc: np.ufunc, *inputs: Any) -> Placeholder:
+def _call(ufunc: np.ufunc, *inputs: Any, out: Any = None) -> Placeholder:
     if ufunc is np.power and _is_plain_square(*inputs):
         ufunc, inputs = np.square, inputs[:1]
-    operands = Operands(inputs)
-    return operands.new_array(apply(ufunc, operands))
+    operands = Operands(inputs, out)
+    return written_to(out, operands.new_array(apply(ufunc, operands)))
 
 
 def _is_plain_square(base: Any, exponent: Any) -> bool:
@@ -47,18 +49,18 @@ def _is_plain_square(base: Any, exponent: Any) -> bool:
     return isinstance(base, Placeholder) and base.dtype.kind in kinds and exponent == 2
 
 
-def _power_operator(base: Any, exponent: Any) -> Placeholder:
+def _power_operator(base: Any, exponent: Any, out: Any) -> Placeholder:
     """`**` has short cuts for some exponents, and which ones depends on NumPy's version."""
     if isinstance(base, Placeholder) and not _is_plain_square(base, exponent):
         if base.dtype.kind == "f" and (type(exponent), exponent) in ((float, 0.5), (int, -1)):
-            return _call(np.sqrt if exponent > 0 else np.reciprocal, base)
+            return _call(np.sqrt if exponent > 0 else np.reciprocal, base, out=out)
         if (
             exponent.ndim == 0
             if isinstance(exponent, Placeholder)
             else exponent in (-1, 0, 0.5, 1, 2)
         ):
             raise NotImplementedError("NumPy may have a short cut for this exponent")
-    return _call(np.power, base, exponent)
+    return _call(np.power, base, exponent, out=out)
 
 
 def meaning_of(ufunc: np.ufunc) -> Meaning:
@@ -68,7 +70,7 @@ def meaning_of(ufunc: np.ufunc) -> Meaning:
         return NO_MEANING
 
     def rule(*inputs: Any, out: Any = (None,)) -> Placeholder:
-        return written_to(out[0], _call(ufunc, *inputs))
+        return _call(ufunc, *inputs, out=out[0])
 
     return _computing(rule, ufunc.nin, elementwise=True, power=ufunc is np.power)
 
@@ -79,9 +81,11 @@ def meaning_of_operator(ufunc: np.ufunc, form: str) -> Meaning:
         return meaning_of(ufunc)
 
     def rule(x: Placeholder, other: Any) -> Placeholder:
-        inputs = (other, x) if form == "r" else (x, other)
-        result = _power_operator(*inputs) if ufunc is np.power else _call(ufunc, *inputs)
-        return written_to(x if form == "i" else None, result)
+        left, right = (other, x) if form == "r" else (x, other)
+        out = x if form == "i" else None
+        if ufunc is np.power:
+            return _power_operator(left, right, out)
+        return _call(ufunc, left, right, out=out)
 
     return _computing(rule, 2, elementwise=True, power=ufunc is np.power and form != "r")
 
@@ -107,8 +111,14 @@ def _clip(a: Placeholder, min: Any = None, max: Any = None, out: Any = None) -> 
     return written_to(out, operands.new_array(_core.compute(Op.MINIMUM, [raised, highest], dtype)))
 
 
-def _clip_function(a: Placeholder, a_min: Any, a_max: Any, out: Any = None) -> Placeholder:
-    return _clip(a, a_min, a_max, out)
+def _clip_function(a: Placeholder, *args: Any, **kwargs: Any) -> Placeholder:
+    """It takes `a_min` and `a_max`, both of them, or else `min` and `max` as keywords."""
+
+    def by_old_names(a_min: Any, a_max: Any, out: Any = None) -> Placeholder:
+        return _clip(a, a_min, a_max, out)
+
+    has_new_names = not args and kwargs.keys() & {"min", "max"} and _CLIP_TAKES_MIN_AND_MAX
+    return _clip(a, **kwargs) if has_new_names else by_old_names(*args, **kwargs)
 
 
 def _diff(a: Placeholder, n: Any = 1, axis: Any = -1) -> Placeholder:

@@ -9,7 +9,7 @@ from ... import _core
 from ..._arguments import integers
 from ..._core import Order
 from ..._placeholder import Placeholder
-from ..spellings import Meaning, stretched, unreleased
+from ..spellings import Meaning, other_calls, stretched
 
 # A constant becomes a piece for each cell, unless all its cells are equal.
 _MAX_LISTED_CELLS = 64
@@ -35,7 +35,7 @@ def as_operand(like: Placeholder, value: Any, dtype: Any = None) -> Placeholder:
     """An array as it is, and a number or a short list of them as a constant."""
     if isinstance(value, Placeholder):
         return value
-    _core.mark_unreleased(like)
+    _core.mark_end_of_pure_chain(like)
     if isinstance(value, _core.Number):
         return _core.number(like, value, [dtype])
     with np.errstate(all="raise"):
@@ -105,7 +105,7 @@ def _constant_like(value: int, a: Placeholder, *args: Any, **kwargs: Any) -> Pla
 
 
 FUNCTIONS: dict[str, Meaning] = {
-    **unreleased(
+    **other_calls(
         {
             "empty_like": partial(_constant_like, 0),
             "ones_like": partial(_constant_like, 1),

@@ -16,9 +16,9 @@ from ..._numpy import ArrayPlaceholder
 from ..._ops import join, pad, reorder, replicate
 from ..._ops.slice import parts_of
 from ..._ops.take import taken
-from ..._placeholder import Placeholder
+from ..._placeholder import Placeholder, written_to
 from .. import axes as relatives
-from ..spellings import Meaning, released, unreleased, written_to
+from ..spellings import Meaning, basic_moves, other_calls
 from .fills import as_operand, copied, in_order
 
 _DICT_WIDTHS_SINCE = "2.4.0"
@@ -176,6 +176,7 @@ def _repeat(a: Placeholder, repeats: Any, axis: Any = None) -> Placeholder:
 def _tile(A: Placeholder, reps: Any) -> Placeholder:
     counts = integers("tile", "reps", reps)
     if set(counts) - {1} or A.is_scalar:
+        _core.mark_view_of_copy(A)
         return _core.fresh(replicate.tiled(A, counts))
     return _core.with_axes(
         copied(A, "K"), [_core.NEW_AXIS] * (len(counts) - A.ndim) + list(range(A.ndim))
@@ -183,6 +184,8 @@ def _tile(A: Placeholder, reps: Any) -> Placeholder:
 
 
 def _roll(a: Placeholder, shift: Any, axis: Any = None) -> Placeholder:
+    if axis is None:
+        _core.mark_view_of_copy(a)
     return _core.fresh(
         reorder.rolled(a, shift, axis), Order.NUMPY_LIKE, [] if axis is None else [a]
     )
@@ -212,9 +215,14 @@ def _keeps_scalars(rule: Callable[..., Placeholder]) -> Callable[..., Placeholde
 
 @_keeps_scalars
 def _reshape(a: Placeholder, shape: Any, order: Any = "C", *, copy: Any = None) -> Placeholder:
+    _core.mark_view_of_copy(a)
+    return _reshaped(a, shape, order, copy)
+
+
+def _reshaped(a: Placeholder, shape: Any, order: Any, copy: Any = None) -> Placeholder:
     if order in ("F", "f"):
         backwards = list(shape)[::-1] if is_sequence(shape) else shape
-        return reorder.transposed(_reshape(reorder.transposed(a), backwards, copy=copy))
+        return reorder.transposed(_reshaped(reorder.transposed(a), backwards, "C", copy))
     if order not in ("C", "c", None):
         raise NotImplementedError(f"order={order!r} depends on the strides")
     if copy is False and not _core.can_view(a, integers("reshape", "shape", shape)):
@@ -223,7 +231,7 @@ def _reshape(a: Placeholder, shape: Any, order: Any = "C", *, copy: Any = None) 
 
 
 def _flatten(a: Placeholder, order: Any = "C") -> Placeholder:
-    return _core.fresh(_reshape(a, -1, order))
+    return _core.fresh(_reshaped(a, -1, order))
 
 
 def _ravel(a: Placeholder, order: Any = "C") -> Placeholder:
@@ -305,7 +313,7 @@ def _array(
 ) -> Placeholder:
     if isinstance(object, (list, tuple)):
         inputs = _as_operands(object)
-        _core.mark_unreleased(inputs[0])
+        _core.mark_end_of_pure_chain(inputs[0])
         if len({x.dtype for x in inputs}) > 1 or order not in ("K", "C", None) or copy is False:
             raise NotImplementedError("the items have several dtypes")
         object, copy = _core.stack(inputs, 0), None
@@ -340,6 +348,8 @@ def gathered_like_numpy(
 ) -> Placeholder:
     """`result` as NumPy lays out `x` indexed on `axis` by an array of `index_rank` axes."""
     own, front = range(axis, axis + index_rank), range(index_rank)
+    if axis > 0:
+        _core.mark_view_of_copy(x)
     model = relatives.moveaxis(x, axis, 0)
     in_memory = _core.fresh(relatives.moveaxis(result, own, front), Order.NUMPY_INDEX, [model])
     return relatives.moveaxis(in_memory, front, own)
@@ -405,7 +415,7 @@ def _size(a: Placeholder, axis: Any = None) -> int:
 
 
 # The conversions do not ask an array what to do, so `stand_ins` leads a function's calls here.
-CONVERSIONS: dict[Any, Meaning] = released(
+CONVERSIONS: dict[Any, Meaning] = basic_moves(
     {
         np.array: _array,
         np.asarray: _asarray,
@@ -416,7 +426,7 @@ CONVERSIONS: dict[Any, Meaning] = released(
 )
 
 FUNCTIONS: dict[str, Meaning] = {
-    **released(
+    **basic_moves(
         {
             "array_split": lambda ary, indices_or_sections, axis=0: relatives.array_split(
                 ary, indices_or_sections, axis
@@ -468,13 +478,13 @@ FUNCTIONS: dict[str, Meaning] = {
     "append": Meaning(
         lambda arr, values, axis=None: _concatenate(_as_operands([arr, values]), axis),
         (0, 1),
-        released=True,
+        basic_move=True,
     ),
-    "concatenate": Meaning(_concatenate, (0, 2), released=True),
-    "stack": Meaning(_stack, (0, 2), released=True),
+    "concatenate": Meaning(_concatenate, (0, 2), basic_move=True),
+    "stack": Meaning(_stack, (0, 2), basic_move=True),
     "insert": Meaning(_insert, (0, 2)),
     "take": Meaning(_take, (0, 1, 3)),
-    **unreleased(
+    **other_calls(
         {
             "block": _block,
             "delete": _delete,
@@ -488,7 +498,7 @@ FUNCTIONS: dict[str, Meaning] = {
     ),
 }
 
-METHODS: dict[str, Meaning] = released(
+METHODS: dict[str, Meaning] = basic_moves(
     {
         "astype": _astype,
         "copy": _keeps_scalars(lambda a, order="C": copied(a, order)),
@@ -507,7 +517,7 @@ METHODS: dict[str, Meaning] = released(
 ) | {"take": FUNCTIONS["take"]}
 
 PROPERTIES: dict[str, Meaning] = {
-    **released(
+    **basic_moves(
         {
             "T": _keeps_scalars(reorder.transposed),
             "itemsize": lambda a: a.dtype.itemsize,
@@ -516,5 +526,5 @@ PROPERTIES: dict[str, Meaning] = {
             "size": _size,
         }
     ),
-    **unreleased({"device": lambda a: "cpu", "strides": lambda a: a.strides}),
+    **other_calls({"device": lambda a: "cpu", "strides": lambda a: a.strides}),
 }

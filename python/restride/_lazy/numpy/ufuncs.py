@@ -57,7 +57,8 @@ def _check_dtype(dtype: Any) -> None:
 class Operands:
     """The arrays and numbers of one elementwise call."""
 
-    def __init__(self, given: Sequence[Any]) -> None:
+    def __init__(self, given: Sequence[Any], out: Any = None) -> None:
+        self.out = out
         self._like = next(x for x in given if isinstance(x, Placeholder))
         self.items = [
             as_operand(self._like, x) if isinstance(x, (list, tuple)) else x for x in given
@@ -65,6 +66,8 @@ class Operands:
         self.arrays = [x for x in self.items if isinstance(x, Placeholder)]
         if all(x.ndim == 0 for x in self.arrays):
             raise NotImplementedError("all operands are scalars")
+        if any(type(x) is int and not -(2**63) <= x < 2**63 for x in self.items):
+            raise NotImplementedError("an integer has more than 64 bits")
         for kind in self.kinds():
             if not isinstance(kind, type):
                 _check_dtype(kind)
@@ -127,8 +130,11 @@ def _by_its_loop(ufunc: np.ufunc, operands: Operands, dtypes: Sequence[Any]) -> 
             raise NotImplementedError("scipy.special.errstate asks for more than the results")
     if ufunc is np.power and dtypes[-1].kind in "iu":
         raise NotImplementedError("a power of integers may raise an error")
-    if any(step < 0 for x in operands.arrays for step in x.strides):
+    arrays = [x for x in (*operands.arrays, operands.out) if isinstance(x, Placeholder)]
+    if any(step < 0 for x in arrays for step in x.strides):
         raise NotImplementedError("NumPy may use another method on a reversed array")
+    if np.float16 in dtypes and not all(_core.lies_in(x, _core.Order.C) for x in arrays):
+        raise NotImplementedError("NumPy may use another method on strided float16")
     cast = [operands.cast(i, dtype, computes=False) for i, dtype in enumerate(dtypes[:-1])]
     _check_dtype(dtypes[-1])
     result = _core.call_loop(ufunc, cast, dtypes)

@@ -44,7 +44,7 @@ FUNCTIONS = {
         | arithmetic.FUNCTIONS
     ).items()
 }
-_GET_ITEM = Meaning(moves.get_item, (0, 1), released=True)
+_GET_ITEM = Meaning(moves.get_item, (0, 1), basic_move=True)
 
 _REFLECTED = {
     f"__r{name}__"

@@ -1,6 +1,5 @@
 """PyTorch's elementwise arithmetic, as its CPU kernels round it."""
 
-import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,8 +8,8 @@ import torch
 
 from ... import _core
 from ..._core import Op, Order
-from ..._placeholder import Placeholder
-from ..spellings import Meaning, written_to
+from ..._placeholder import Placeholder, written_to
+from ..spellings import Meaning
 from .fills import STANDARD_DTYPES, as_cell
 
 Rule = Callable[..., Placeholder]
@@ -25,6 +24,8 @@ def _sample(x: Any) -> Any:
         kind = x.kind if isinstance(x, _core.Number) else type(x)
         if kind not in (bool, int) and not issubclass(kind, float):
             raise NotImplementedError(f"an operand has type {kind.__name__}")
+        if type(x) is int and not -(2**63) <= x < 2**63:
+            raise NotImplementedError("an integer has more than 64 bits")
         return kind(1)
     if x.needs_gradient or x.gpu is not None:
         raise NotImplementedError("PyTorch does the arithmetic on a GPU, and for a gradient")
@@ -117,9 +118,18 @@ def _unary(function: Callable[..., Any], compute: Rule) -> Rule:
     return rule
 
 
-def _with_constant(op: Op, value: int, x: Placeholder) -> Placeholder:
-    dtype = torch.float32 if x.dtype in _HALVES else x.dtype
-    return _core.compute(op, [_core.full(x, [], dtype, value), x], x.dtype)
+def _constant_beside(x: Placeholder, value: int) -> Placeholder:
+    return _core.full(x, [], torch.float32 if x.dtype in _HALVES else x.dtype, value)
+
+
+def _reciprocals(x: Placeholder) -> Placeholder:
+    return _core.compute(Op.DIVIDE, [_constant_beside(x, 1), x], x.dtype)
+
+
+def _rectified(x: Placeholder) -> Placeholder:
+    """A maximum would not keep -0.0, as PyTorch does."""
+    is_negative = _core.compute(Op.LESS, [x, _constant_beside(x, 0)], torch.bool)
+    return _core.compute(Op.WHERE, [is_negative, _core.full(x, [], x.dtype, 0), x], x.dtype)
 
 
 def _square_roots(x: Placeholder) -> Placeholder:
@@ -132,8 +142,8 @@ _add = _binary(operator.add, Op.ADD)
 _sub = _binary(operator.sub, Op.SUBTRACT)
 _mul = _scaling(torch.mul, Op.MULTIPLY)
 _div = _scaling(torch.div, Op.DIVIDE)
-_reciprocal = _unary(torch.reciprocal, functools.partial(_with_constant, Op.DIVIDE, 1))
-_relu = _unary(torch.relu, functools.partial(_with_constant, Op.MAXIMUM, 0))
+_reciprocal = _unary(torch.reciprocal, _reciprocals)
+_relu = _unary(torch.relu, _rectified)
 _square = _unary(torch.square, lambda x: _core.compute(Op.MULTIPLY, [x, x], x.dtype))
 
 
@@ -146,6 +156,8 @@ def _pow(input: Placeholder, exponent: Any) -> Placeholder:
 
 def _clamp(input: Placeholder, min: Any = None, max: Any = None) -> Placeholder:
     limits = {name: x for name, x in (("min", min), ("max", max)) if x is not None}
+    if len({isinstance(x, Placeholder) for x in limits.values()}) > 1:
+        raise NotImplementedError("one limit is a tensor, and the other a number")
     operands = [input, *limits.values()]
     dtype = _dtype_of(lambda x, *own: x.clamp(**dict(zip(limits, own, strict=True))), operands)
     cast = _cast(operands, dtype)

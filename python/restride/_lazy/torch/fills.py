@@ -20,6 +20,8 @@ STANDARD_DTYPES = {
     complex64 complex128""".split()
 }
 
+RANK_OF_FORMAT = {torch.channels_last: 4, torch.channels_last_3d: 5}
+
 
 def in_format(result: Placeholder, model: Placeholder, memory_format: Any) -> Placeholder:
     """A new tensor in the format that PyTorch's `memory_format=` names."""
@@ -28,9 +30,9 @@ def in_format(result: Placeholder, model: Placeholder, memory_format: Any) -> Pl
     if memory_format == torch.contiguous_format:
         _core.mark_c_order(result)
         return _core.fresh(result)
-    if result.ndim != {torch.channels_last: 4, torch.channels_last_3d: 5}[memory_format]:
+    if result.ndim != RANK_OF_FORMAT[memory_format]:
         raise NotImplementedError("the format does not fit the rank")
-    _core.mark_unreleased(result)
+    _core.mark_end_of_pure_chain(result)
     return _core.fresh(result, Order.TORCH_CHANNELS_LAST)
 
 
@@ -39,17 +41,25 @@ def cell_bytes(value: float, dtype: torch.dtype) -> bytes:
     return bytes(torch.full((1,), value, dtype=dtype, device="cpu").view(torch.uint8).tolist())
 
 
+def _way_to(dtype: torch.dtype) -> list[torch.dtype]:
+    return [torch.float32, dtype] if dtype in (torch.float16, torch.bfloat16) else [dtype]
+
+
+def converts_plainly(like: Placeholder, value: Any, dtype: torch.dtype) -> bool:
+    """Whether each of PyTorch's calls takes the number, and makes the same cell of it."""
+    return _core.fits(value, like, _way_to(dtype))
+
+
 def as_cell(like: Placeholder, value: Any, dtype: torch.dtype) -> Placeholder:
-    """A number as a tensor of rank 0. PyTorch takes it to 16 bits through float32."""
+    """A number as a tensor of rank 0."""
     if dtype not in STANDARD_DTYPES:
         raise NotImplementedError(f"the dtype is {dtype}")
     if isinstance(value, _core.Number):
         if value.kind not in (bool, int, float, complex) and not issubclass(value.kind, float):
             raise NotImplementedError("the number is one of NumPy's")
-        is_short = dtype in (torch.float16, torch.bfloat16)
-        return _core.number(like, value, [torch.float32, dtype] if is_short else [dtype])
-    if type(value) not in (bool, int, float):
-        raise NotImplementedError("the value is no plain number")
+        return _core.number(like, value, _way_to(dtype))
+    if type(value) not in (bool, int, float) or not converts_plainly(like, value, dtype):
+        raise NotImplementedError("the value is no plain number that fits the dtype")
     return _core.full(like, [], dtype, cell_bytes(value, dtype))
 
 

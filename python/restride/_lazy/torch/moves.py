@@ -15,12 +15,12 @@ from ..._arguments import axis_index, distinct_axes, integer, integers, is_seque
 from ..._core import Order
 from ..._ops import join, reorder, replicate
 from ..._ops.pad import padded
-from ..._placeholder import Placeholder
+from ..._placeholder import Placeholder, written_to
 from ..._torch import private
 from ..._torch.support import device
 from .. import axes as relatives
-from ..spellings import Meaning, released, unreleased, written_to
-from .fills import STANDARD_DTYPES, cell_bytes, in_format
+from ..spellings import Meaning, basic_moves, other_calls
+from .fills import RANK_OF_FORMAT, STANDARD_DTYPES, cell_bytes, converts_plainly, in_format
 
 _UNREADABLE_KINDS = "meta mkldnn mps nested quantized sparse sparse_csr xla xpu".split()
 _PAD_MODES = ("constant", "reflect", "replicate", "circular")
@@ -121,11 +121,12 @@ def pad(input: Placeholder, pad: Any, mode: Any = "constant", value: Any = None)
     widths = list(zip(every[-2::-2], every[::-2], strict=True))
     result = padded(x, widths, mode, value if mode == "constant" else None)
 
-    if not pytorch_can_pad(x, flat, mode, value):
-        _core.mark_lenient(x)
-    if (isinstance(value, int) and abs(value) > 2**53) or (
-        value and x.dtype == torch.float16 and float(torch.tensor(value).half()) != value
+    is_half = x.dtype in (torch.float16, torch.bfloat16)
+    if not pytorch_can_pad(x, flat, mode, value) or (
+        value and is_half and not converts_plainly(x, value, x.dtype)
     ):
+        _core.mark_lenient(x)
+    if isinstance(value, int) and abs(value) > 2**53:
         _core.mark_departure(x)
     if mode == "constant" and max(flat, default=0) <= 0:  # PyTorch then clones a view.
         kept = [
@@ -360,16 +361,18 @@ def _clone(input: Placeholder, *, memory_format: Any = None) -> Placeholder:
 def _is_contiguous(input: Placeholder, memory_format: Any = torch.contiguous_format) -> bool:
     if memory_format == torch.contiguous_format:
         return _core.lies_in(input, Order.C)
-    rank = {torch.channels_last: 4, torch.channels_last_3d: 5}[memory_format]
+    rank = RANK_OF_FORMAT[memory_format]
     return input.ndim == rank and _core.lies_in(input, Order.TORCH_CHANNELS_LAST)
 
 
 def _contiguous(input: Placeholder, memory_format: Any = torch.contiguous_format) -> Placeholder:
     if not _is_contiguous(input, memory_format):
         return in_format(input, input, memory_format)
-    (_core.mark_c_order if memory_format == torch.contiguous_format else _core.mark_unreleased)(
-        input
-    )
+    (
+        _core.mark_c_order
+        if memory_format == torch.contiguous_format
+        else _core.mark_end_of_pure_chain
+    )(input)
     return input
 
 
@@ -474,6 +477,7 @@ def _pad_sequence(
     if (
         type(batch_first) is not bool
         or type(padding_value) not in (int, float)
+        or not converts_plainly(first, padding_value, first.dtype)
         or padding_side not in ("left", "right")
     ):
         raise NotImplementedError("an argument is unusual")
@@ -549,7 +553,7 @@ def _stride(input: Placeholder, dim: Any = None) -> Any:
 
 # Each is a function of `torch` and a method of a tensor.
 SHARED: dict[str, Meaning] = {
-    **released(
+    **basic_moves(
         {
             **dict.fromkeys(("abs", "absolute"), _taking_out(partial(_signed, "abs"))),
             **dict.fromkeys(("neg", "negative"), _taking_out(partial(_signed, "neg"))),
@@ -608,7 +612,7 @@ _CASTS = {"byte": torch.uint8, "char": torch.int8} | {
 }
 
 METHODS: dict[str, Meaning] = {
-    **released(
+    **basic_moves(
         {
             **{
                 name: partial(lambda dtype, input, **options: _to(input, dtype, **options), dtype)
@@ -637,7 +641,7 @@ METHODS: dict[str, Meaning] = {
         }
     ),
     **{
-        name: Meaning(rule, (0, 1), released=True)
+        name: Meaning(rule, (0, 1), basic_move=True)
         for name, rule in {
             "expand_as": lambda input, other: _expand(input, other.shape),
             "reshape_as": lambda input, other: reorder.reshaped(input, other.shape),
@@ -646,7 +650,7 @@ METHODS: dict[str, Meaning] = {
             "view_as": lambda input, other: _view(input, other.shape),
         }.items()
     },
-    **unreleased(
+    **other_calls(
         {
             "cpu": lambda input: _to(input, "cpu"),
             "is_contiguous": _is_contiguous,
@@ -657,7 +661,7 @@ METHODS: dict[str, Meaning] = {
 }
 
 PROPERTIES: dict[str, Meaning] = {
-    **released(
+    **basic_moves(
         {
             "T": reorder.transposed,
             "device": lambda input: device(input.gpu),
@@ -665,7 +669,7 @@ PROPERTIES: dict[str, Meaning] = {
             "mT": relatives.matrix_transpose,
         }
     ),
-    **unreleased(
+    **other_calls(
         {
             **dict.fromkeys(
                 (f"is_{kind}" for kind in _UNREADABLE_KINDS),
@@ -680,7 +684,7 @@ PROPERTIES: dict[str, Meaning] = {
 }
 
 FUNCTIONS: dict[Any, Meaning] = {
-    **released(
+    **basic_moves(
         {
             **dict.fromkeys(
                 (torch.cat, torch.concat, torch.concatenate),
@@ -712,7 +716,7 @@ FUNCTIONS: dict[Any, Meaning] = {
             torch.stack: _taking_out(_stack),
         }
     ),
-    **unreleased(
+    **other_calls(
         {
             private.native_pad_sequence: _pad_sequence,
             torch.nn.functional.unfold: _patches,
