@@ -45,6 +45,14 @@ bool can_sink(const Action& action) {
   return rearrange == nullptr || rearrange->borders.empty();
 }
 
+/// A change of sign or a cast of bools, right after arithmetic, finds its cells in the registers.
+bool is_cheaper_as_instruction(const Node& node, const Node& operand) {
+  const auto* cell_op = std::get_if<CellOp>(&node.action);
+  return cell_op != nullptr && std::holds_alternative<Computation>(operand.action) &&
+         has_arithmetic(node.dtype.kind()) &&
+         (node.dtype == operand.dtype || operand.dtype == DType::kBool);
+}
+
 class Planner {
  public:
   explicit Planner(const Order& order) : order_(order), facts_(order.size()) {}
@@ -88,8 +96,9 @@ class Planner {
     const std::int64_t cells = cell_count(node.shape);
     const bool computes = std::holds_alternative<Computation>(node.action);
     // After the last arithmetic, a transpose, a roll or a cast is done as the result is stored.
-    if (!computes && facts.copies.empty() &&
-        cells == cell_count(order_.node(order_.operands(id)[0]).shape)) {
+    const Node& operand = order_.node(order_.operands(id)[0]);
+    if (!computes && facts.copies.empty() && cells == cell_count(operand.shape) &&
+        !is_cheaper_as_instruction(node, operand)) {
       return Inlining::kNone;
     }
 

@@ -89,6 +89,21 @@ def test_a_size_that_comes_once_is_not_kept():
     assert storage() is None
 
 
+def test_sizes_that_vary_share_a_few_storages_whose_spare_bytes_are_zero():
+    source, storages = torch.ones(2**19), []
+    for i, length in enumerate([*range(300_000, 340_000, 1000), 330_500, 328_500]):
+        y = rs.neg(source[:length])
+        cells = torch.empty(0).set_(y.untyped_storage())
+        assert len(cells) <= (length if i < 3 else length * 9 // 8)
+        assert cells[:length].sum() == -length
+        assert not cells[length:].any()
+        storages.append(watch(y))
+        del y, cells
+    kept = [storage() for storage in storages if storage() is not None]
+    assert len(kept) > 30
+    assert len(set(map(id, kept))) <= 2
+
+
 def test_a_size_that_is_not_asked_for_again_is_dropped():
     storage = watch(pooled(torch.ones(2**18 + 99)))
     assert storage() is not None

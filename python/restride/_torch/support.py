@@ -35,6 +35,7 @@ __all__ = [
     "without_transforms",
 ]
 
+BYTE = torch.uint8
 EXCHANGE_TABLE = torch.Tensor.__dlpack_c_exchange_api__
 
 # While all of these are false and no dual level is open, no tracer is active.

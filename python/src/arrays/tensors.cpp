@@ -20,6 +20,9 @@ namespace {
 /// For smaller results, PyTorch's own allocator is quicker.
 constexpr std::size_t kMinPooledBytes = std::size_t{1} << 20;
 
+/// Null if there is no memory.
+nb::object allocate_storage(std::size_t bytes);
+
 struct TensorType {
   const char* name;
   DType::Kind kind;
@@ -86,7 +89,7 @@ struct Torch {
     }
     for (std::size_t i = 0; i < dtypes.size(); ++i) dtypes[i] = torch.attr(kTypes[i].name);
     if (const nb::object use_count = support.attr("storage_use_count"); !use_count.is_none()) {
-      pool = std::make_unique<StoragePool>(use_count);
+      pool = std::make_unique<StoragePool>(use_count, allocate_storage);
     }
   }
 
@@ -169,6 +172,18 @@ void ask_for_huge_pages(void* data, std::size_t bytes) {
   if (bytes < head + kHugePageBytes) return;
   madvise(static_cast<char*>(data) + head, (bytes - head) / kHugePageBytes * kHugePageBytes,
           MADV_HUGEPAGE);
+}
+
+nb::object allocate_storage(std::size_t bytes) {
+  const nb::tuple args =
+      nb::make_tuple(nb::make_tuple(bytes), nb::make_tuple(1), torch_support("BYTE"));
+  const nb::object tensor = nb::steal(PyObject_Call(torch->empty_strided_cpu.ptr(), args.ptr(), nullptr));
+  if (!tensor.is_valid()) {
+    PyErr_Clear();
+    return {};
+  }
+  ask_for_huge_pages(borrow("allocate", tensor).data, bytes);
+  return tensor.attr("untyped_storage")();
 }
 
 void leave(const nb::object& context) {
@@ -342,7 +357,7 @@ class TensorLibrary final : public Library {
     }
     const std::size_t bytes = dense_bytes(layout);
     const bool is_pooled = bytes >= kMinPooledBytes && torch->pool;
-    if (const nb::object storage = is_pooled ? torch->pool->take(bytes) : nb::object();
+    if (const nb::object storage = is_pooled ? torch->pool->storage_for(bytes) : nb::object();
         storage.is_valid()) {
       NewArray reused = with_data(torch->tensor_on(storage, *args));
       front_end::poison_for_tests(reused.data, bytes);
@@ -360,7 +375,6 @@ class TensorLibrary final : public Library {
     }
     NewArray fresh = with_data(nb::steal(tensor));
     ask_for_huge_pages(fresh.data, bytes);
-    if (is_pooled) torch->pool->offer(fresh.array, fresh.data, bytes);
     return fresh;
   }
 
