@@ -1,17 +1,17 @@
 """`make bench-programs`: whole NumPy programs under `rs.fuse`, beside its peers and the limit.
 
-Each contender runs in a process of its own, so that its idle threads slow no other. A time is the
-median of the calls after the first two.
+Each contender lives in a process of its own, so that its idle threads slow no other. They take turns
+on each case, so that all meet the same noise, and a time is the median over the rounds.
 """
 
 import argparse
 import importlib
-import multiprocessing
+import itertools
 import statistics
 import time
 import zlib
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,12 +20,15 @@ import restride as rs
 
 from ..memory import peak_growth
 from ..timing import repeated, seconds_per_call
+from ..worker import Worker
 from . import plain
 
 PEERS = ["numexpr", "jax", "torch.compile"]
 CONTENDERS = ["NumPy", "restride", *PEERS, "numba"]
 MOVES_ALONE = "image_batch_moves"
 Case = tuple[str, int]
+
+_calls: list[Callable[[], Any]] = []  # in a worker: that of the current case
 
 
 class Figures(NamedTuple):
@@ -53,24 +56,38 @@ def _checksum(results: Any, arguments: list[Any]) -> int:
     return sum(zlib.crc32(np.ascontiguousarray(x).data) for x in arrays)
 
 
-def _measure(contender: str, cases: list[Case], seconds: float) -> dict[Case, Figures]:
-    figures = {}
-    for name, side in cases:
-        vars(plain)["np"] = np
-        arguments = plain.arguments(name, side)
-        call = _prepare(contender, name, arguments)
-        start = time.perf_counter()
-        results = call()
-        first = time.perf_counter() - start
-        checksum = _checksum(results, arguments)
-        del results
-        peak = peak_growth(call)
-        samples: list[float] = []
-        end = time.perf_counter() + seconds
-        while len(samples) < 2 or time.perf_counter() < end:
-            samples.append(seconds_per_call(repeated(call)))
-        figures[name, side] = Figures(statistics.median(samples), first, peak, checksum)
-    return figures
+def _begin(contender: str, name: str, side: int) -> Figures:
+    """In a worker: compiles and makes the first calls. The figures have no time yet."""
+    vars(plain)["np"] = np
+    arguments = plain.arguments(name, side)
+    call = _prepare(contender, name, arguments)
+    start = time.perf_counter()
+    results = call()
+    first = time.perf_counter() - start
+    checksum = _checksum(results, arguments)
+    del results
+    _calls.append(call)
+    return Figures(0, first, peak_growth(call), checksum)
+
+
+def _sample() -> float:
+    return seconds_per_call(repeated(_calls[0]))
+
+
+def _end() -> None:
+    _calls.clear()
+    rs.empty_cache()
+
+
+def _measure(workers: list[Worker], case: Case, rounds: int) -> dict[str, Figures]:
+    begun = [worker.call(_begin, worker.contender, *case) for worker in workers]
+    samples = [[worker.call(_sample) for worker in workers] for _ in range(rounds)]
+    for worker in workers:
+        worker.call(_end)
+    return {
+        worker.contender: figures._replace(seconds=statistics.median(seconds))
+        for worker, figures, seconds in zip(workers, begun, zip(*samples, strict=True), strict=True)
+    }
 
 
 def _table(title: str, results: dict[str, dict[Case, Figures]], cell: Any) -> None:
@@ -115,21 +132,25 @@ def main() -> None:
     parser.add_argument("--programs", nargs="+", default=plain.NAMES, choices=plain.NAMES)
     parser.add_argument("--sides", type=int, nargs="+", default=[8, 128, 1024, 4096])
     parser.add_argument("--without", nargs="+", default=[], choices=["NumPy", *PEERS, "numba"])
-    parser.add_argument("--seconds", type=float, default=0.3, help="of each timing")
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
 
-    results = {}
-    for contender in [name for name in CONTENDERS if name not in options.without]:
-        names = options.programs
-        if contender == "restride" and "image_batch" in names:
-            names = [*names, MOVES_ALONE]
-        # On a tiny grid only the unfused function is a fair rival, and compiling takes minutes.
-        sides = [s for s in options.sides if s >= 128 or contender in ("NumPy", "restride")]
-        cases = [(name, side) for side in sides for name in names]
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            results[contender] = process.submit(
-                _measure, contender, cases, options.seconds
-            ).result()
+    results: dict[str, dict[Case, Figures]] = {
+        name: {} for name in CONTENDERS if name not in options.without
+    }
+    with ExitStack() as stack:
+        workers = {name: stack.enter_context(closing(Worker(name))) for name in results}
+        for case in itertools.product(options.programs, options.sides):
+            # On a tiny grid only the unfused function is a fair rival, and compiling takes minutes.
+            names = [name for name in workers if case[1] >= 128 or name in ("NumPy", "restride")]
+            for name, figures in _measure(
+                [workers[n] for n in names], case, options.rounds
+            ).items():
+                results[name][case] = figures
+            if case[0] == "image_batch":
+                alone = (MOVES_ALONE, case[1])
+                figures = _measure([workers["restride"]], alone, options.rounds)["restride"]
+                results["restride"][alone] = figures
 
     def time_and_bits(figures: Figures, case: Case) -> str:
         reference = results.get("NumPy", {}).get(case, figures)

@@ -27,7 +27,8 @@ def _compare(dialect, setting, source, may_copy, records_always):
         for function in fused, plain:
             scope.update(setting.scope(call))
             outcomes.append(Outcome(dialect, function, scope))
-        assert_same_outcome(*outcomes, results_may_be_copies=may_copy)
+        saves = "use_reentrant=True" in source or "Product.apply" in source
+        assert_same_outcome(*outcomes, results_may_be_copies=may_copy, saves_lazy_tensors=saves)
 
 
 def check_program(library, seed):

@@ -1,6 +1,7 @@
 """Arithmetic in a fused function: its bits, its passes, its warnings and its errors."""
 
 import operator
+import re
 import runpy
 import warnings
 from pathlib import Path
@@ -67,6 +68,11 @@ def test_each_operation_is_one_pass_with_the_librarys_bits(library, dtype, lengt
     for text in ", ".join(lists).split(","):
         function = eval(f"lambda a, b: {text.strip().replace(';', ',')}", {"xp": library})
         assert_fuses(function, *operands(dtype, length, library))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64", ml_dtypes.bfloat16])
+def test_a_bfloat16_scalar(dtype):
+    assert_fuses(lambda a, s: a * s, np.arange(100).astype(dtype), ml_dtypes.bfloat16(1.5))
 
 
 def test_bfloat16_arrays():
@@ -245,3 +251,51 @@ def test_the_compile_back_end_fuses_arithmetic_with_moves():
         result = compiled(*arguments)
     assert torch.equal(result, rope(*arguments))
     assert not {"aten::mul", "aten::add", "aten::cat"} & {event.name for event in profile.events()}
+
+
+@pytest.mark.parametrize("library", [np, torch])
+def test_a_number_that_is_assigned_through_a_mask(library):
+    def on_a_temporary(x):
+        y = x * 2
+        y[y > 1] = 0
+        y[x[:, 0] < 0.5] = -1.5
+        return y + 1
+
+    def in_place(x):
+        x[x < 0.5] = 0.5
+        return x
+
+    x = library.asarray(np.random.default_rng(0).random((50, 3)))
+    assert_fuses(on_a_temporary, x)
+    expected = in_place(x + 0)
+    assert fused(in_place).explain(x).hand_overs == 0
+    assert bits(x) == bits(expected)
+
+
+def test_the_magnitude_of_a_complex_array_has_numpys_bits():
+    z = np.random.default_rng(0).standard_normal(2000).view(complex)
+    assert_fuses(lambda z: np.abs(z) ** 2, z)
+    assert_fuses(lambda z: abs(z), z.astype(np.complex64))
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_loop_that_looks_at_each_step_does_not_compute_all_earlier_ones_again(writes):
+    def steps(u, total):
+        for _ in range(40):
+            u = u * 0.5 + 1
+            if writes:
+                total += u * u
+            else:
+                (u * u).max()
+        return u
+
+    lines = str(fused(steps).explain(np.ones(1000), np.ones(1000))).splitlines()
+    assert not [line for line in lines if re.search(r"\b([5-9]|\d\d) (add|multiply)", line)], lines
+
+
+def test_a_costly_value_that_is_still_held_is_computed_once():
+    def weighted(x):
+        e = np.exp(x)
+        return e / (e * x).sum()
+
+    assert str(fused(weighted).explain(np.ones(1000))).count("exp") == 1

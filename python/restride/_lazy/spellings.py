@@ -78,6 +78,13 @@ class SpellingTable(dict[Any, _core.Spelling]):
         return spelling
 
 
+def spread_mask(mask: Any, target: Placeholder) -> Placeholder:
+    """For `target[mask] = value`, where the mask of bools may cover only the first axes."""
+    if mask.ndim == 0 or mask.shape != target.shape[: mask.ndim]:
+        raise NotImplementedError("the mask does not have the shape of the first axes")
+    return _core.with_axes(mask, [*range(mask.ndim)] + [_core.NEW_AXIS] * (target.ndim - mask.ndim))
+
+
 def stretched(value: Placeholder, target: Placeholder) -> Placeholder:
     """`value` in the shape of `target`, as an assignment broadcasts it."""
     extra = value.ndim - target.ndim

@@ -87,6 +87,7 @@ class TorchDtypes(Dtypes):
     def abs(self, x: Placeholder) -> Placeholder:
         if x.dtype.is_complex:
             _core.mark_departure(x)
+            _core.mark_lenient(x)
         return _core.abs(x, x.dtype.to_real())
 
     def constant(self, op: str, value: Any, dtype: Any) -> Constant:

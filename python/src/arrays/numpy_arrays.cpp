@@ -363,8 +363,9 @@ nb::handle scalar_class_of(nb::handle dtype) { return as_object(as_descr(dtype)-
 
 nb::object read_numpy_scalar(nb::handle scalar, void* cell) {
   nb::object dtype = checked(as_object(PyArray_DescrFromScalar(scalar.ptr())).ptr());
-  if (is_told_by_number(as_descr(dtype)) && PyDataType_ELSIZE(as_descr(dtype)) <= 16) {
-    PyArray_ScalarAsCtype(scalar.ptr(), cell);
+  if (is_told_by_number(as_descr(dtype)) && PyDataType_ELSIZE(as_descr(dtype)) <= 16 &&
+      PyArray_Pack(as_descr(dtype), cell, scalar.ptr()) != 0) {
+    throw nb::python_error();
   }
   return dtype;
 }

@@ -25,8 +25,7 @@ char* data_of(nb::handle storage) {
 
 /// A storage gets other memory when it is resized, or is shared with another process.
 bool has_memory(nb::handle storage, const void* data, std::size_t bytes) {
-  return data_of(storage) == data &&
-         nb::cast<std::size_t>(storage.attr("nbytes")()) == bytes &&
+  return data_of(storage) == data && nb::cast<std::size_t>(storage.attr("nbytes")()) == bytes &&
          storage.attr("resizable")().is(Py_True);
 }
 

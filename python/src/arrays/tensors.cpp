@@ -177,7 +177,8 @@ void ask_for_huge_pages(void* data, std::size_t bytes) {
 nb::object allocate_storage(std::size_t bytes) {
   const nb::tuple args =
       nb::make_tuple(nb::make_tuple(bytes), nb::make_tuple(1), torch_support("BYTE"));
-  const nb::object tensor = nb::steal(PyObject_Call(torch->empty_strided_cpu.ptr(), args.ptr(), nullptr));
+  const nb::object tensor =
+      nb::steal(PyObject_Call(torch->empty_strided_cpu.ptr(), args.ptr(), nullptr));
   if (!tensor.is_valid()) {
     PyErr_Clear();
     return {};

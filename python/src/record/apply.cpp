@@ -67,7 +67,7 @@ void note_recorded(Recording& recording, const Operation& operation) {
   recording.asks_for_c_order |= recipe.asks_for_c_order;
   for (const Operation::Result& result : operation.results) {
     if (operation.spelling->computes) {
-      recording.ledger.note_arithmetic(*result.type, recipe.number_uses.size());
+      recording.ledger.note_arithmetic(*result.type, recipe.number_uses.size(), recipe.calls_loop);
     } else if (result.viewed == Placement::kFresh) {
       recording.ledger.note_operation(*result.type);
     } else {
@@ -248,8 +248,13 @@ nb::object get_item(const IndexSpellings& spellings, nb::handle x, nb::handle in
 void set_item(const IndexSpellings& spellings, nb::handle x, nb::handle index, nb::handle value) {
   Lazy& lazy = *lazy_of(x);
   const nb::handle temporary = if_unnamed(value);
+  PyObject* const items[] = {x.ptr(), index.ptr(), value.ptr()};
+  const Arguments arguments(items, std::size(items), nullptr);
   nb::object objection;
-  if (!lazy.is_settled()) {
+  if (lazy_of(index) != nullptr || library_of(index) != nullptr) {
+    // The index may be a mask.
+    if (record(*spellings.set_item, arguments, objection, if_unnamed(index)).is_valid()) return;
+  } else if (!lazy.is_settled()) {
     Recording& recording = *lazy.storage->recording;
     recording.refuse_if_planning("the write by " + spellings.set_item->name);
     const Recording::Turn turn(recording);
@@ -280,7 +285,7 @@ void set_item(const IndexSpellings& spellings, nb::handle x, nb::handle index, n
       }
     }
   }
-  hand_over(*spellings.set_item, {{x.ptr(), index.ptr(), value.ptr()}}, objection);
+  hand_over(*spellings.set_item, arguments, objection);
 }
 
 }  // namespace restride::python

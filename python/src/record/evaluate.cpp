@@ -16,6 +16,9 @@ namespace {
 /// would take quadratic time. Everything is then evaluated or exposed at once.
 constexpr std::size_t kLongestSearch = 512;
 
+/// Writing a value to memory and reading it back takes as long as this many additions.
+constexpr std::uint32_t kCostOfKeeping = 12;
+
 /// Below this size, PyTorch's own operators and their gradients are as quick as a plan's.
 constexpr std::int64_t kMinPlannedTrackedBytes = 64 << 10;
 
@@ -60,9 +63,40 @@ class ModesOf {
   std::optional<AutogradModes> modes_;
 };
 
-/// The nodes are pending and distinct, and are all alike().
-void run_plan(Recording& recording, Span<Node*> nodes, std::string_view purpose) {
-  const Subgraph subgraph(nodes);
+/// What it takes to compute the node from its operands, in additions. Moves take nothing.
+/// Arithmetic that has been done once already counts as much as keeping does: in a loop, each pass
+/// would otherwise start again from the first step.
+std::uint32_t own_cost(const Subgraph::Entry& entry) {
+  const Spelling* spelling = entry.operation != nullptr ? entry.operation->spelling : nullptr;
+  if (spelling == nullptr || !spelling->computes) return 0;
+  return entry.node->was_computed || entry.operation->recipe->calls_loop ? kCostOfKeeping : 1;
+}
+
+/// Adds those values on the way to the subgraph's results that the function still holds, and that
+/// would cost more to compute again than to keep.
+void find_values_to_keep(const Subgraph& subgraph, const Storage* spared, HeldNodes& kept) {
+  detail::SmallVector<std::uint32_t, 32> costs;
+  const Span<std::uint32_t> results = subgraph.results();
+  if (results.size() * subgraph.entries().size() > kLongestSearch * kLongestSearch) return;
+  for (const Subgraph::Entry& entry : subgraph.entries()) {
+    std::uint32_t cost = own_cost(entry);
+    for (const std::uint32_t operand : subgraph.operands(entry)) {
+      if (operand != Subgraph::kUnread) cost = std::min(cost + costs[operand], kCostOfKeeping);
+    }
+    const Node& node = *entry.node;
+    if (cost == kCostOfKeeping && node.storage != nullptr && node.storage != spared &&
+        node.is_pending() && !node.is_tracked() &&
+        node.is_inference == subgraph.entries()[results[0]].node->is_inference) {
+      if (std::find(results.begin(), results.end(), costs.size()) == results.end())
+        kept.push_back(entry.node);
+      cost = 0;
+    }
+    costs.push_back(cost);
+  }
+}
+
+void run_plan(Recording& recording, const Subgraph& subgraph, Span<Node*> nodes,
+              std::string_view purpose) {
   detail::SmallVector<ArrayType*, 8> types;
   for (const Node* node : nodes) types.push_back(node->type.get());
   const ModesOf modes(*nodes[0]);
@@ -71,6 +105,16 @@ void run_plan(Recording& recording, Span<Node*> nodes, std::string_view purpose)
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     recording.set_array(*nodes[i], run.call.outputs[i], run.call.output_data[i]);
   }
+}
+
+/// The nodes are pending, untracked and distinct, and are all alike().
+void run_plan_and_keep(Recording& recording, Span<Node*> nodes, std::string_view purpose) {
+  const Subgraph subgraph(nodes);
+  HeldNodes all;
+  find_values_to_keep(subgraph, nullptr, all);
+  if (all.begin() == all.end()) return run_plan(recording, subgraph, nodes, purpose);
+  for (Node* node : nodes) all.push_back(node);
+  run_plan(recording, Subgraph(all), all, purpose);
 }
 
 bool are_alike(const Node& a, const Node& b) {
@@ -161,7 +205,7 @@ void make_tracked_real(Recording& recording, Node& wanted, std::string_view purp
       replay(recording, *node, purpose);
     } else {
       recording.departs = true;  // A plan's gradient rounds its sums in its own way.
-      run_plan(recording, {node}, purpose);
+      run_plan(recording, Subgraph({node}), {node}, purpose);
     }
   }
 }
@@ -210,7 +254,7 @@ void evaluate(Recording& recording, Span<Node*> nodes, std::string_view purpose)
       if (root->is_pending() && !root->is_tracked() && are_alike(*root, *first))
         together.push_back(root);
     }
-    run_plan(recording, together, purpose);
+    run_plan_and_keep(recording, together, purpose);
   }
   for (Node* root : roots) {
     if (root->is_pending()) make_tracked_real(recording, *root, purpose);
@@ -259,6 +303,14 @@ void evaluate_readers(Recording& recording, Span<Interval> addresses, std::strin
     if (reads[subgraph.results()[i]]) readers.push_back(contents[i]);
   }
   evaluate(recording, readers, purpose);
+}
+
+bool keep_costly_values(Recording& recording, const Subgraph& subgraph, const Storage* spared) {
+  HeldNodes kept;
+  find_values_to_keep(subgraph, spared, kept);
+  if (kept.begin() == kept.end()) return false;
+  evaluate(recording, kept, "so that it is not computed twice");
+  return true;
 }
 
 void bound_memory(Recording& recording) {

@@ -3,12 +3,14 @@
 #include <string_view>
 
 #include "record/recording.h"
+#include "record/subgraph.h"
 
 // When pending work is done. In each function, `purpose` says for people why that is now.
 
 namespace restride::python {
 
 /// Brings the roots of the nodes into memory, in as few plans as autograd and the devices allow.
+/// Costly values on the way that the function still holds come along.
 void evaluate(Recording& recording, Span<Node*> nodes, std::string_view purpose);
 
 /// evaluate() for all that the function can still reach.
@@ -20,6 +22,10 @@ void evaluate_all_but(Recording& recording, Span<Node*> spared, std::string_view
 /// of these addresses. `spared` is a value that nothing will ask for after the write.
 void evaluate_readers(Recording& recording, Span<Interval> addresses, std::string_view purpose,
                       const Storage* spared = nullptr);
+
+/// Called before a subgraph is run for a write: evaluates the costly values in it that the function
+/// still holds, apart from `spared`. Returns whether there were any, which outdates the subgraph.
+bool keep_costly_values(Recording& recording, const Subgraph& subgraph, const Storage* spared);
 
 /// Evaluates what is pending if that frees more memory than it takes.
 void bound_memory(Recording& recording);

@@ -75,6 +75,8 @@ struct Node : Counted {
   Recording* owner = nullptr;
   bool is_orphan = false;
 
+  /// A pass has computed it on the way to other values, and has not kept it.
+  bool was_computed = false;
   bool may_be_written = false;
   bool is_read_only = false;
   bool is_inference = false;

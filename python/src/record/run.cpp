@@ -220,6 +220,7 @@ void Run::run(Finish finish) {
   if (is_planning) return;
   for (const Subgraph::Entry& entry : subgraph_.entries()) {
     if (entry.operation == nullptr) continue;
+    entry.node->was_computed = true;
     for (NumberCell& cell : entry.node->numbers) call.input_data.push_back(cell.bytes);
   }
   issue(programs->warnings, 1);

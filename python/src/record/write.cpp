@@ -1,5 +1,6 @@
 #include "record/write.h"
 
+#include <optional>
 #include <vector>
 
 #include "arrays/tensors.h"
@@ -135,8 +136,11 @@ Ref<Node> write(Operands& operands, const std::shared_ptr<Operation>& operation,
   evaluate_readers(recording, {target.addresses()}, "before a write to what it reads",
                    is_spared ? dying->storage : nullptr);
   const Ref<Node> cells = operands.pending_node(operation, 0);
-  const Subgraph subgraph({cells.get()});
-  Run(recording, subgraph, "written in place").into(target);
+  std::optional<Subgraph> subgraph(std::in_place, Span<Node*>({cells.get()}));
+  if (keep_costly_values(recording, *subgraph, dying != nullptr ? dying->storage : nullptr))
+    subgraph.emplace(Span<Node*>({cells.get()}));
+  Run(recording, *subgraph, "written in place").into(target);
+  recording.ledger.note_write(*target.type);
   return {};
 }
 

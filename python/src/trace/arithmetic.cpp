@@ -53,6 +53,7 @@ nb::object add_call(nb::handle ufunc, const std::vector<nb::handle>& operands,
     }
     if (operand.shape().empty()) function->scalar_arguments |= 1 << i;
   }
+  as_placeholder(name, operands[0]).trace->recipe->calls_loop = true;
   return add_computation({Op::kCall, 0, lasting(name), *function}, operands, dtypes.back(), true);
 }
 

@@ -135,6 +135,8 @@ struct Recipe : Key::Entry {
   bool saves_operand = false;
   /// NumPy does part of the work, and may find fault with a value only then.
   bool converts = false;
+  /// It calls the loop of a ufunc, which may take as long as many additions.
+  bool calls_loop = false;
   /// NumPy would look for floating-point faults.
   bool may_fault = false;
 };

@@ -5,6 +5,10 @@
 #include <cfenv>
 #include <cstring>
 
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
 #include "cpu/kernel_set.h"
 #include "cpu/run/moves.h"
 #include "runtime/scratch.h"
@@ -203,20 +207,21 @@ void run_formula(const FormulaSchedule& schedule, BlockRunner&& runner, Interval
   }
 }
 
-/// While it lives, this thread rounds and treats subnormals as the caller's does.
-class CallersArithmetic {
- public:
-  explicit CallersArithmetic(const std::fenv_t& callers) {
-    std::fegetenv(&own_);
-    std::fesetenv(&callers);
-  }
-  CallersArithmetic(const CallersArithmetic&) = delete;
-  CallersArithmetic& operator=(const CallersArithmetic&) = delete;
-  ~CallersArithmetic() { std::fesetenv(&own_); }
-
- private:
-  std::fenv_t own_;
-};
+// How a thread rounds, and how it treats subnormals.
+#if defined(__x86_64__)
+// The standard functions also save and load the x87 unit, which costs 3% of a short pass.
+using FloatModes = unsigned;
+FloatModes float_modes() { return _mm_getcsr(); }
+void set_float_modes(FloatModes modes) { _mm_setcsr(modes); }
+#else
+using FloatModes = std::fenv_t;
+FloatModes float_modes() {
+  FloatModes modes;
+  std::fegetenv(&modes);
+  return modes;
+}
+void set_float_modes(const FloatModes& modes) { std::fesetenv(&modes); }
+#endif
 
 }  // namespace
 
@@ -256,11 +261,12 @@ void PassFormulas::run(const Addresses& addresses, bool in_place, bool streams,
   const std::int64_t cost = end_costs_.back();
   const int threads = runtime::threads_for(cost);
   if (threads == 1) return run_task({0, cost});
-  std::fenv_t callers;
-  std::fegetenv(&callers);
+  const FloatModes callers = float_modes();
   runtime::share_out(cost, threads, [&](Interval costs) {
-    const CallersArithmetic arithmetic(callers);
+    const FloatModes own = float_modes();
+    set_float_modes(callers);
     run_task(costs);
+    set_float_modes(own);
   });
 }
 

@@ -59,6 +59,12 @@ Integer saturating_cast(Float value) {
   constexpr int kValueBits = 8 * sizeof(Integer) - (Integer(-1) < 0);
   constexpr auto kMax = static_cast<Integer>(~uint64_t{0} >> (64 - kValueBits));
   constexpr auto kMin = static_cast<Integer>(~kMax);
+  if constexpr (sizeof(Integer) < 4) {
+    // Both limits are floats too, so no mask has to be narrowed along with the cells.
+    const Float number = __builtin_isnan(value) ? 0 : value;
+    const Float raised = number > kMin ? number : kMin;
+    return static_cast<Integer>(static_cast<int32_t>(raised < kMax ? raised : kMax));
+  }
   const bool too_large = value >= static_cast<Float>(kMax);
   const Float known = !__builtin_isnan(value) && !too_large ? value : 0;
   const auto result = static_cast<Integer>(known > kMin ? known : static_cast<Float>(kMin));

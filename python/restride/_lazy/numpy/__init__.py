@@ -230,7 +230,7 @@ def _equip() -> None:
         Meaning(moves.get_item, (0, 1), basic_move=True).spelled(
             "x[...]", operator.getitem, Effect.READS
         ),
-        NO_MEANING.spelled("x[...] = y", operator.setitem, Effect.WRITES),
+        arithmetic.SET_ITEM.spelled("x[...] = y", operator.setitem, Effect.WRITES),
         fills.ASSIGN.spelled("x[...] = y", None, Effect.WRITES),
         Meaning(moves.as_scalar, basic_move=True).spelled(
             "x[...]", operator.itemgetter(()), Effect.READS

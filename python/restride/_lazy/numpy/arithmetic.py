@@ -1,5 +1,6 @@
 """NumPy's ufuncs and operators, and the functions that are made of them."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ... import _core
 from ..._core import Op
 from ..._placeholder import Placeholder, written_to
-from ..spellings import NO_MEANING, Meaning
+from ..spellings import NO_MEANING, Meaning, spread_mask
 from .ufuncs import Operands, apply
 
 _SIGNS: dict[Any, Any] = {
@@ -31,6 +32,10 @@ def _sign_meaning(ufunc: np.ufunc) -> Meaning:
     def rule(x: Placeholder, *, out: Any = (None,)) -> Placeholder:
         if ufunc is np.positive and x.dtype.kind not in "iufcm":
             _core.mark_lenient(x)
+        if ufunc is np.absolute and x.dtype.kind == "c":
+            # NumPy's loop has other roundings than restride's `abs`, and is several times faster.
+            with contextlib.suppress(NotImplementedError):
+                return _call(ufunc, x, out=out[0])
         _core.mark_scalars(x)
         return written_to(out[0], _core.fresh(_SIGNS[ufunc](x), _core.Order.NUMPY_UFUNC, [x]))
 
@@ -98,6 +103,13 @@ def _where(condition: Any, x: Any, y: Any) -> Placeholder:
     return operands.new_array(_core.compute(Op.WHERE, [truths, *choices], dtype))
 
 
+def _set_by_mask(x: Placeholder, mask: Placeholder, value: Any) -> Placeholder:
+    if mask.dtype != bool or not isinstance(value, _core.Number):
+        raise NotImplementedError("only a number that is assigned through a mask fuses")
+    cell = Operands([x, value]).cast(1, x.dtype, computes=False)
+    return written_to(x, _core.compute(Op.WHERE, [spread_mask(mask, x), cell, x], x.dtype))
+
+
 def _clip(a: Placeholder, min: Any = None, max: Any = None, out: Any = None) -> Placeholder:
     if min is None or max is None:
         one_sided = _call(np.minimum, a, max) if min is None else _call(np.maximum, a, min)
@@ -136,4 +148,5 @@ FUNCTIONS: dict[str, Meaning] = {
     "diff": Meaning(_diff, computes=True),
     "where": _computing(_where, 3, elementwise=True),
 }
+SET_ITEM = Meaning(_set_by_mask, (0, 1, 2), (2,), elementwise=True, computes=True)
 METHODS: dict[str, Meaning] = {"clip": _computing(_clip, 3, elementwise=True)}

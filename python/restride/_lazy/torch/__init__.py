@@ -138,7 +138,7 @@ def _equip() -> None:
         torch.Size,
         support.call_without_asking,
         _GET_ITEM.spelled("x[...]", operator.getitem, Effect.READS),
-        NO_MEANING.spelled("x[...] = y", operator.setitem, Effect.WRITES),
+        arithmetic.SET_ITEM.spelled("x[...] = y", operator.setitem, Effect.WRITES),
         fills.ASSIGN.spelled("x[...] = y", None, Effect.WRITES),
         NO_MEANING.spelled("", None, Effect.READS),
     )

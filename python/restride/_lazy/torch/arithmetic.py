@@ -9,7 +9,7 @@ import torch
 from ... import _core
 from ..._core import Op, Order
 from ..._placeholder import Placeholder, written_to
-from ..spellings import Meaning
+from ..spellings import Meaning, spread_mask
 from .fills import STANDARD_DTYPES, as_cell
 
 Rule = Callable[..., Placeholder]
@@ -183,6 +183,12 @@ def _masked_fill(input: Placeholder, mask: Placeholder, value: Any) -> Placehold
     return _core.fresh(_core.compute(Op.WHERE, [mask, as_cell(input, value, dtype), input], dtype))
 
 
+def _set_by_mask(x: Placeholder, mask: Placeholder, value: Any) -> Placeholder:
+    if mask.dtype != torch.bool or not isinstance(value, _core.Number):
+        raise NotImplementedError("only a number that is assigned through a mask fuses")
+    return written_to(x, _masked_fill(x, spread_mask(mask, x), value))
+
+
 def _diff(input: Placeholder, n: Any = 1, dim: Any = -1) -> Placeholder:
     if type(n) is not int or n != 1 or input.dtype == torch.bool:
         raise NotImplementedError("it is no first difference of numbers")
@@ -284,6 +290,7 @@ def _methods() -> dict[str, Meaning]:
 
 
 SHARED: dict[str, Meaning] = {"diff": Meaning(_diff, computes=True)}
+SET_ITEM = Meaning(_set_by_mask, (0, 1, 2), (2,), computes=True)
 METHODS = _methods()
 FUNCTIONS: dict[Any, Meaning] = {
     **{

@@ -12,7 +12,7 @@ FLOATS = ["float32", "float64", "float16"]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 STEPS = ["", "", "", "", 2, -1, -2]
 NUMBERS = """0 1 2 3 -1 300 0.0 -0.0 0.5 -2.5 0.1 1e5 1e-40 1e300 True dt dt np.inf np.nan
-    np.float32(1.5) np.float64(0.3) np.int8(3) np.uint8(200) 2**40""".split()
+    np.float32(1.5) np.float64(0.3) np.int8(3) np.uint8(200) 2**40 bfloat16(1.5) np.float16(0.1)""".split()
 NO_MOVE = "items[1].strides"
 SAME_SHAPE = ["np.roll({a}, {k}, {axis})", "np.flip({a}, {axis})", "{a} * {k}", "{a}.copy()"]
 
@@ -76,6 +76,7 @@ STATEMENTS = {
         {w}[{at}1:] = {a}[{at}:-1] ¦ {w}[{at}1:] += {a}[{at}:-1] * {s} ¦ {w}[0] = {a}[-1]
         np.add({w}, {b}, out={a}) ¦ np.multiply({w}, {b}, {c}) ¦ np.negative({w}, out={c})
         np.copyto({w}, {b}, 'same_kind') ¦ {w}.fill({s}) ¦ {w}.sort({axis}) ¦ {w}[{a} > 1] = 0
+        {w}[{c} < 1] = {s} ¦ {w}[{a}[..., 0] > 1] = {s} ¦ {w}[{c}] = {s}
         {w}.T[...] = {c}.T ¦ {w}.flat[0] = 1 ¦ np.add.at({w}, 0, 1) ¦ rs.flip({w}, out={c})
         {w}[{at}{positions}] = 7 ¦ np.stack([{w}[1:], {c}[1:]])[0, 0] = 2 ¦ {w} **= 2
         for i in range(len({w}) % 5):\\n    {a}[i] = np.roll({a}[i], i)
@@ -192,6 +193,7 @@ class Setting:
             "hidden": Hidden(),
             "identity": lambda value: value,
             "rng": rng,
+            "bfloat16": ml_dtypes.bfloat16,
             "np": np,
             "rs": rs,
         }

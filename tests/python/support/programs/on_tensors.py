@@ -77,6 +77,7 @@ STATEMENTS = {
         {w}[{at}1:] = {a}[{at}:-1].clone() ¦ {w}[{at}1:] += {a}[{at}:-1] * {s} ¦ {w}[0] = {a}[-1]
         torch.add({w}, {b}, out={a}) ¦ torch.neg({w}, out={c}) ¦ {w}.copy_({b}) ¦ {w}.fill_({s})
         {w}.zero_() ¦ {w}.mul_({b}).add_({s}) ¦ {w}.masked_fill_({b} > 1, {s}) ¦ {w}[{a} > 1] = 0
+        {w}[{c} < 1] = {s} ¦ {w}[{a}[..., 0] > 1] = {s}
         {w}.t_() ¦ {w}.unsqueeze_(0) ¦ {w}[{at}{positions}] = 7 ¦ {w}.clamp_({s}, {t}).add_(0)
         F.relu({w}, True).add_(0) ¦ {w}.data.add_(1) ¦ {w}.neg_() ¦ TripleInPlace.apply({w})
         {w} += {c}\\n{v} = Triple.apply({a}) ¦ {w}.requires_grad_()\\n{v} = Triple.apply({a})

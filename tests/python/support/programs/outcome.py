@@ -76,8 +76,11 @@ class Outcome:
         return found
 
 
-def assert_same_outcome(actual, expected, *, results_may_be_copies):
-    """`results_may_be_copies`: the program may be one that only moves."""
+def assert_same_outcome(actual, expected, *, results_may_be_copies, saves_lazy_tensors=False):
+    """`results_may_be_copies`: the program may be one that only moves.
+
+    `saves_lazy_tensors`: autograd may not notice that a tensor which it saved was overwritten.
+    """
     facts = actual.dialect.facts
     assert list(actual.values) == list(expected.values), (
         f"{actual.result!r}, not {expected.result!r}"
@@ -116,4 +119,6 @@ def assert_same_outcome(actual, expected, *, results_may_be_copies):
         # NumPy multiplies an infinite complex scalar by the zeros that fill its last vector.
         extra -= {"invalid value encountered in multiply"}
     assert not extra, f"warnings: {extra}"
+    if saves_lazy_tensors and expected.rest[1][-1:] == ["an error"]:
+        return
     assert actual.rest == expected.rest, f"{actual.rest}, not {expected.rest}"
