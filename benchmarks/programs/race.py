@@ -1,7 +1,7 @@
 """`make bench-programs`: whole NumPy programs under `rs.fuse`, beside its peers and the limit.
 
-Each contender lives in a process of its own, so that its idle threads slow no other. They take turns
-on each case, so that all meet the same noise, and a time is the median over the rounds.
+Each contender lives in a process of its own, so that its idle threads slow no other. They take
+turns on each case, so that all meet the same noise, and a time is the median over the rounds.
 """
 
 import argparse

@@ -78,7 +78,7 @@ class SpellingTable(dict[Any, _core.Spelling]):
         return spelling
 
 
-def spread_mask(mask: Any, target: Placeholder) -> Placeholder:
+def spread_mask(mask: Placeholder, target: Placeholder) -> Placeholder:
     """For `target[mask] = value`, where the mask of bools may cover only the first axes."""
     if mask.ndim == 0 or mask.shape != target.shape[: mask.ndim]:
         raise NotImplementedError("the mask does not have the shape of the first axes")

@@ -12,7 +12,8 @@ FLOATS = ["float32", "float64", "float16"]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 STEPS = ["", "", "", "", 2, -1, -2]
 NUMBERS = """0 1 2 3 -1 300 0.0 -0.0 0.5 -2.5 0.1 1e5 1e-40 1e300 True dt dt np.inf np.nan
-    np.float32(1.5) np.float64(0.3) np.int8(3) np.uint8(200) 2**40 bfloat16(1.5) np.float16(0.1)""".split()
+    np.float32(1.5) np.float64(0.3) np.int8(3) np.uint8(200) 2**40
+    bfloat16(1.5) np.float16(0.1)""".split()
 NO_MOVE = "items[1].strides"
 SAME_SHAPE = ["np.roll({a}, {k}, {axis})", "np.flip({a}, {axis})", "{a} * {k}", "{a}.copy()"]
 
