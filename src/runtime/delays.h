@@ -16,6 +16,9 @@ using Clock = std::chrono::steady_clock;
 /// are forgiven, since even an idle machine has a delay now and then.
 class Delays {
  public:
+  /// Interrupts and waking up take less than this.
+  static constexpr Clock::duration kShortest = std::chrono::microseconds(200);
+
   bool is_resting(Clock::time_point now) const {
     return paid_off_.load(std::memory_order_relaxed) - now > kForgiven * kRestFactor;
   }
@@ -38,8 +41,6 @@ class Delays {
   }
 
  private:
-  /// Interrupts and waking up take less than this.
-  static constexpr Clock::duration kShortest = std::chrono::microseconds(200);
   /// A longer delay says no more about the load: the process was probably stopped.
   static constexpr Clock::duration kLongest = std::chrono::milliseconds(16);
   static constexpr Clock::duration kForgiven = std::chrono::milliseconds(6);

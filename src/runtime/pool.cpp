@@ -32,6 +32,8 @@ constexpr Clock::duration kCallerSpinTime = microseconds(200);
 /// Less work is done before a sleeping worker arrives, and waking it costs the caller 2 to 5 µs.
 constexpr std::int64_t kMinWakingCost = 1 << 20;
 
+constexpr Clock::duration kTimeBetweenMoves = std::chrono::milliseconds(20);
+
 constexpr std::size_t kStackBytes = 1 << 20;
 
 void relax() {
@@ -40,6 +42,20 @@ void relax() {
 #elif defined(__aarch64__)
   asm volatile("yield");
 #endif
+}
+
+// When the latest job began, and on which core.
+constinit std::atomic<Clock::time_point> last_call = Clock::time_point();
+constinit std::atomic<int> callers_core = -1;
+
+/// Moves this thread to any other core that it may use. Returns false if there is none.
+bool leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  return sched_setaffinity(0, sizeof others, &others) == 0 &&
+         sched_setaffinity(0, sizeof allowed, &allowed) == 0;
 }
 
 class Worker {
@@ -123,7 +139,23 @@ class Worker {
         sched_yield();
       }
       const Clock::time_point before = std::exchange(now, Clock::now());
-      delays_.note(now - before, now);
+      // Losing the core matters only while there are jobs to help with.
+      if (now - before >= Delays::kShortest && last_call.load() > before) {
+        note_delay(now - before, now);
+      }
+    }
+  }
+
+  /// The system sometimes wakes a worker on the caller's own core though another is idle, and takes
+  /// many milliseconds to correct that. So the worker moves by itself, and counts the delay only if
+  /// it had to move shortly before.
+  void note_delay(Clock::duration delay, Clock::time_point now) {
+    if (delay < Delays::kShortest) return;
+    const int core = sched_getcpu();
+    if (core == callers_core && now - moved_at_ > kTimeBetweenMoves && leave_core(core)) {
+      moved_at_ = now;
+    } else {
+      delays_.note(delay, now);
     }
   }
 
@@ -138,7 +170,7 @@ class Worker {
     while (is_asleep()) syscall(SYS_futex, &asleep_, FUTEX_WAIT_PRIVATE, 1, nullptr);
     const Clock::time_point now = Clock::now();
     const Clock::time_point woken_at = woken_at_;
-    if (woken_at > asleep_since) delays_.note(now - woken_at, now);
+    if (woken_at > asleep_since) note_delay(now - woken_at, now);
   }
 
   alignas(64) std::atomic<std::uintptr_t> job_ = 0;
@@ -146,6 +178,7 @@ class Worker {
   alignas(64) std::atomic<std::uint32_t> asleep_ = 0;
   std::atomic<Clock::time_point> woken_at_ = Clock::time_point();
   Delays delays_;
+  Clock::time_point moved_at_;
 };
 
 // These are never destroyed, since the workers run until the process ends.
@@ -153,7 +186,6 @@ constinit Worker workers[kMaxThreads - 1];
 constinit std::atomic<int> started_workers = 0;
 constinit std::atomic<bool> is_starting_workers = false;
 constinit std::atomic<Clock::time_point> next_attempt_to_start = Clock::time_point();
-constinit std::atomic<Clock::time_point> last_call = Clock::time_point();
 
 /// Returns how many workers there are, up to `wanted`.
 int start_workers(int wanted, Clock::time_point now) {
@@ -185,6 +217,7 @@ void run_in_pool(std::int64_t cost, int threads, Task task) {
   const bool may_wake =
       cost >= kMinWakingCost || start - last_call.load(std::memory_order_relaxed) < kAwakeTime;
   last_call.store(start, std::memory_order_relaxed);
+  callers_core.store(sched_getcpu(), std::memory_order_relaxed);
 
   std::bitset<kMaxThreads> helps;
   int helpers = 0;
