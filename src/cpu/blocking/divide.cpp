@@ -10,7 +10,6 @@
 #include "cpu/blocking/group_loops.h"
 #include "cpu/blocking/groups.h"
 #include "cpu/blocking/nibbles.h"
-
 #include "cpu/blocking/tiles.h"
 #include "cpu/select/clusters.h"
 #include "runtime/scratch.h"

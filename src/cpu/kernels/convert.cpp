@@ -294,8 +294,11 @@ void join_nibbles(char* dst, const char* src, const Box& box, const void* parame
   };
   for_each_row(dst, src, box, [=](char* to, const char* from) {
     int64_t done = 0;
-    for (; done + kVectorBytes <= count; done += kVectorBytes)
+    // The last vector overlaps the one before it.
+    for (; count >= kVectorBytes && done < count; done += kVectorBytes) {
+      done = least(done, count - kVectorBytes);
       join(to + done, from + done, WordsOf<kVectorBytes>::Type{});
+    }
     for (; done + 8 <= count; done += 8) join(to + done, from + done, uint64_t{});
     for (; done < count; ++done) join(to + done, from + done, uint8_t{});
   });
