@@ -1,1 +1,1 @@
-"""restride against the copy limit and five peers. docs/benchmark.md describes the method."""
+"""restride against the copy limit and its peers. docs/benchmark.md describes the method."""

@@ -92,7 +92,7 @@ def _tiny_calls(results: Results) -> Iterator[Verdict]:
 
 def _overheads(costs: dict[str, float]) -> Iterator[Verdict]:
     for key, measure, most in (
-        ("first_call_seconds", "A chain's first call on a new shape, with tracing", 100),
+        ("first_call_seconds", "A chain's first call on a new shape", 100),
         ("tiny_run_seconds", "Running a tiny plan from C++", 0.1),
         ("planning_seconds", "Planning a new shape from C++", 5),
     ):

@@ -36,6 +36,10 @@ def shifted_windows(x: torch.Tensor) -> torch.Tensor:
     return blocks.permute(0, 1, 3, 2, 4, 5).reshape(-1, 7, 7, channels)
 
 
+def tiled_column(x: torch.Tensor) -> torch.Tensor:
+    return x.tile((1, 512))
+
+
 def large() -> Iterator[Race]:
     """The same memory as arrays and as tensors; then with a threaded operator before each call."""
     threaded = torch.ones(1 << 17).neg_
@@ -96,3 +100,4 @@ def training() -> Iterator[Race]:
             yield _training_race(f"{mode} pad", eager, ours, shape)
     yield _training_race("rotate_half", rotate_half, rs.fuse(rotate_half), (1, 32, 512, 128))
     yield _training_race("Swin windows", shifted_windows, rs.fuse(shifted_windows), (8, 56, 56, 96))
+    yield _training_race("tile by (1, 512)", tiled_column, rs.fuse(tiled_column), (4096, 1))
