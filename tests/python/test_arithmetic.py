@@ -268,7 +268,8 @@ def test_a_number_that_is_assigned_through_a_mask(library):
     x = library.asarray(np.random.default_rng(0).random((50, 3)))
     assert_fuses(on_a_temporary, x)
     expected = in_place(x + 0)
-    assert fused(in_place).explain(x).hand_overs == 0
+    # A pass would store the other cells too, and so undo what other threads write to them.
+    assert fused(in_place).explain(x).hand_overs == 1
     assert bits(x) == bits(expected)
 
 

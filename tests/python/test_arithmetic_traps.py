@@ -134,3 +134,44 @@ def test_a_later_filter_does_not_make_an_earlier_warning_an_error():
 
     with pytest.warns(RuntimeWarning, match="divide by zero"):
         assert recorded(total)(np.zeros(3)) == np.inf
+
+
+@pytest.mark.parametrize(
+    ("target", "mask"), [("m[1:]", "m[:-1]"), ("m", "m[::-1]"), ("m", "m.T"), ("m", "m")]
+)
+@pytest.mark.parametrize("source", ["x", "~x"])
+@pytest.mark.parametrize("value", [False, True])
+def test_a_mask_that_overlaps_its_target_sees_the_writes_as_in_numpy(source, target, mask, value):
+    text = f"(m := {source}, {target}.__setitem__({mask}, {value}))[0]"
+    assert_alike(text, x=np.random.default_rng(1).random((9, 9)) < 0.3)
+
+
+def test_masked_fill_leaves_a_tensor_in_memory_to_pytorch():
+    assert counts(lambda x: x.masked_fill_(x > 0, 1), torch.randn(100)) == (1, 1)
+    assert counts(lambda x: (x * 2).masked_fill_(x > 0, 1), torch.randn(100)) == (1, 0)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float64])
+@pytest.mark.parametrize("number", [2 + 0j, np.complex64(2), np.complex128(2)])
+@pytest.mark.parametrize(
+    "text",
+    ["(x + 1).__setitem__(x > 0, z)", "x.__setitem__(..., z)", "x.fill(z)", "np.full_like(x, z)"],
+)
+def test_a_complex_number_for_a_real_array_gets_numpys_complaint(text, number, dtype):
+    def complaints(function):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                function(np.ones(4, dtype), number)
+            except TypeError as error:
+                return [str(error)]
+        return [str(warning.message) for warning in caught]
+
+    function = eval(f"lambda x, z: {text}")
+    assert complaints(recorded(function)) == complaints(function) != []
+
+
+def test_the_magnitude_of_a_single_complex_cell_or_a_reversed_array():
+    for i in range(20):
+        assert_alike("np.abs(z * 2)", z=A[0, i : i + 1])
+        assert_alike("np.abs((z * 2)[::-1])", z=A[i])

@@ -98,6 +98,7 @@ def test_sizes_that_vary_share_a_few_storages_whose_spare_bytes_are_zero():
         assert cells[:length].sum() == -length
         assert not cells[length:].any()
         storages.append(watch(y))
+        y.resize_(len(cells)).fill_(7)
         del y, cells
     kept = [storage() for storage in storages if storage() is not None]
     assert len(kept) > 30

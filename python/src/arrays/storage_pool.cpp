@@ -58,8 +58,7 @@ nb::object StoragePool::take(std::size_t storage_bytes, std::size_t bytes) {
   entries_.erase(std::next(found).base());
   if (!has_memory(entry.storage, entry.data, entry.bytes)) return {};
   // torch.save() writes a whole storage, which must show nothing of an earlier result.
-  if (entry.written_bytes > bytes) std::memset(entry.data + bytes, 0, entry.written_bytes - bytes);
-  entry.written_bytes = bytes;
+  std::memset(entry.data + bytes, 0, entry.bytes - bytes);
   entry.used_at = requests_;
   entry.was_reused = true;
   nb::object storage = entries_.emplace_back(std::move(entry)).storage;
@@ -75,7 +74,7 @@ nb::object StoragePool::add(std::size_t storage_bytes, std::size_t bytes) {
   if (!storage.is_valid()) return {};
   char* const data = data_of(storage);
   std::memset(data + bytes, 0, storage_bytes - bytes);
-  entries_.push_back({storage, data, storage_bytes, bytes, requests_, false});
+  entries_.push_back({storage, data, storage_bytes, requests_, false});
   return storage;
 }
 

@@ -43,8 +43,6 @@ class StoragePool {
     nb::object storage;
     char* data;
     std::size_t bytes;
-    /// The bytes from here on are zero.
-    std::size_t written_bytes;
     /// How many requests had been made when it was last given out.
     std::uint64_t used_at;
     bool was_reused;

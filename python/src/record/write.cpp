@@ -93,7 +93,9 @@ bool can_write(const Operands& operands, const Operation& operation) {
     return false;
   }
   if (!is_writable(target) || !strides_nest(target.type->layout)) return false;
-  // NumPy's ufuncs and assignments act as if they read all before they write.
+  // Another thread or process may be writing the cells that the mask leaves out.
+  if (operation.recipe->is_masked_write && !target.root->is_pending()) return false;
+  // NumPy's ufuncs and assignments to slices act as if they read all before they write.
   if (!target.type->is_tensor() && operation.spelling->is_elementwise) return true;
   // Where a source overlaps the target, any other call refuses or gives what its loop happens to.
   for (std::size_t i = 0; i < operands.objects().size(); ++i) {

@@ -129,6 +129,8 @@ struct Recipe : Key::Entry {
   bool asks_for_c_order = false;
   /// The call writes, and returns None and not its target.
   bool returns_none = false;
+  /// The library writes only the cells that a mask selects, where a pass would write them all.
+  bool is_masked_write = false;
   /// Its result is cut off from autograd.
   bool detaches = false;
   /// Its gradient needs the values of an operand.

@@ -14,6 +14,7 @@ void bind_remarks(nb::module_& module) {
   def_flag("mark_end_of_pure_chain", &Recipe::ends_pure_chain);
   def_flag("mark_scalars", &Recipe::gives_scalars);
   def_flag("mark_returns_none", &Recipe::returns_none);
+  def_flag("mark_masked_write", &Recipe::is_masked_write);
   def_flag("mark_may_fault", &Recipe::may_fault);
   def_flag("mark_view_of_copy", &Recipe::gives_view_of_copy);
   def_flag("mark_c_order", &Recipe::asks_for_c_order);

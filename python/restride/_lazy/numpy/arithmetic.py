@@ -36,6 +36,7 @@ def _sign_meaning(ufunc: np.ufunc) -> Meaning:
             # NumPy's loop has other roundings than restride's `abs`, and is several times faster.
             with contextlib.suppress(NotImplementedError):
                 return _call(ufunc, x, out=out[0])
+            _core.mark_lenient(x)
         _core.mark_scalars(x)
         return written_to(out[0], _core.fresh(_SIGNS[ufunc](x), _core.Order.NUMPY_UFUNC, [x]))
 
@@ -107,6 +108,7 @@ def _set_by_mask(x: Placeholder, mask: Placeholder, value: Any) -> Placeholder:
     if mask.dtype != bool or not isinstance(value, _core.Number):
         raise NotImplementedError("only a number that is assigned through a mask fuses")
     cell = Operands([x, value]).cast(1, x.dtype, computes=False)
+    _core.mark_masked_write(x)
     return written_to(x, _core.compute(Op.WHERE, [spread_mask(mask, x), cell, x], x.dtype))
 
 
@@ -148,5 +150,5 @@ FUNCTIONS: dict[str, Meaning] = {
     "diff": Meaning(_diff, computes=True),
     "where": _computing(_where, 3, elementwise=True),
 }
-SET_ITEM = Meaning(_set_by_mask, (0, 1, 2), (2,), elementwise=True, computes=True)
+SET_ITEM = Meaning(_set_by_mask, (0, 1, 2), (2,), computes=True)
 METHODS: dict[str, Meaning] = {"clip": _computing(_clip, 3, elementwise=True)}

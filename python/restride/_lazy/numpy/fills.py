@@ -37,6 +37,8 @@ def as_operand(like: Placeholder, value: Any, dtype: Any = None) -> Placeholder:
         return value
     _core.mark_end_of_pure_chain(like)
     if isinstance(value, _core.Number):
+        if issubclass(value.kind, (complex, np.complexfloating)) and np.dtype(dtype).kind != "c":
+            raise NotImplementedError("NumPy refuses a complex number here, or warns of it")
         return _core.number(like, value, [dtype])
     with np.errstate(all="raise"):
         cells = np.array(value, dtype)
@@ -61,9 +63,7 @@ def _full_like(
     if _core.is_opaque(dtype) or is_sequence_or_array(fill_value):
         raise NotImplementedError("the dtype or the value is no plain number")
     extents = a.shape if shape is None else integers("full_like", "shape", shape)
-    if isinstance(fill_value, _core.Number):
-        cells = _core.broadcast_to(_core.number(a, fill_value, [dtype]), extents)
-    elif fill_value in (0, 1) and type(fill_value) is int:
+    if type(fill_value) is int and fill_value in (0, 1):
         cells = _core.full(a, extents, dtype, fill_value)
     else:
         cells = _core.broadcast_to(as_operand(a, fill_value, dtype), extents)

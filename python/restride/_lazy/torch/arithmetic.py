@@ -183,10 +183,15 @@ def _masked_fill(input: Placeholder, mask: Placeholder, value: Any) -> Placehold
     return _core.fresh(_core.compute(Op.WHERE, [mask, as_cell(input, value, dtype), input], dtype))
 
 
+def _masked_fill_in_place(input: Placeholder, mask: Placeholder, value: Any) -> Placeholder:
+    _core.mark_masked_write(input)
+    return written_to(input, _masked_fill(input, mask, value))
+
+
 def _set_by_mask(x: Placeholder, mask: Placeholder, value: Any) -> Placeholder:
     if mask.dtype != torch.bool or not isinstance(value, _core.Number):
         raise NotImplementedError("only a number that is assigned through a mask fuses")
-    return written_to(x, _masked_fill(x, spread_mask(mask, x), value))
+    return _masked_fill_in_place(x, spread_mask(mask, x), value)
 
 
 def _diff(input: Placeholder, n: Any = 1, dim: Any = -1) -> Placeholder:
@@ -281,6 +286,7 @@ def _methods() -> dict[str, Meaning]:
         forms[f"__{name}__"] = rule
         forms[f"__r{name}__"] = _reflected(name, rule)
         forms[f"__i{name}__"] = _in_place(rule)
+    forms["masked_fill_"] = _masked_fill_in_place
     forms["where"] = lambda x, condition, other: _where(condition, x, other)
     return {
         name: _meaning(rule, power="pow" in name)
