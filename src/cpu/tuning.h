@@ -108,8 +108,12 @@ inline constexpr int kPrefetchedSquaresAhead = 2;
 
 /// A pass streams if it reads and writes this share of the last-level cache, or more.
 inline constexpr std::int64_t kStreamedCachePercent = 70;
-/// Between these shares it also tries the other way, which is up to three times faster there.
-inline constexpr std::int64_t kMinTriedCachePercent = 30;
+/// A larger cache than this serves many cores, so a pass does not count on more of it.
+inline constexpr std::int64_t kMaxOwnCacheBytes = 32 << 20;
+/// From this size up to this share of the whole cache, a pass also tries the other way. A virtual
+/// machine reports a cache that its neighbours may fill: on two cores of a Xeon with 105 MiB,
+/// streaming makes a transpose of 6 MiB two to eight times faster.
+inline constexpr std::int64_t kMinTriedBytes = 4 << 20;
 inline constexpr std::int64_t kMaxTriedCachePercent = 200;
 /// Planning another schedule costs a microsecond for each piece, so it pays only for large pieces.
 inline constexpr std::int64_t kMinTriedBytesPerPiece = 128 << 10;

@@ -24,6 +24,10 @@ std::vector<Stores> ways_of(const Plan& plan) {
   return {ways.begin(), ways.end()};
 }
 
+std::int64_t own_cache_bytes() {
+  return std::min(runtime::last_level_cache_bytes(), cpu::kMaxOwnCacheBytes);
+}
+
 std::vector<Plan> large_plans() {
   const Value grid(Layout(DType::kFloat32, {3, 100, 101, 102}));
   const Value flat(Layout(DType::kUInt8, {1 << 23}));
@@ -55,23 +59,23 @@ TEST(Schedule, DoesNotGrowWithTheData) {
 
 TEST(Schedule, APadsPiecesCountTheirSourceOnce) {
   // Together, the input and the output take half of the cache.
-  const Value x(Layout(DType::kUInt8, {runtime::last_level_cache_bytes() / 4 / 40, 40}));
+  const Value x(Layout(DType::kUInt8, {own_cache_bytes() / 4 / 40, 40}));
   EXPECT_EQ(ways_of(Plan({x}, {pad(x, {{0, 0}, {2, 2}}, PadMode::kWrap)}))[0], Stores::kCached);
   EXPECT_EQ(ways_of(Plan({x}, {tile(x, {1, 3})}))[0], Stores::kStreamedRows);
 }
 
 TEST(Schedule, OnlyPassesNearTheSizeOfTheCacheTryBothKindsOfStores) {
-  // The input and the output together take so many percent of the cache.
-  const auto matrix = [](std::int64_t percent) {
-    const std::int64_t rows = runtime::last_level_cache_bytes() * percent / 200 / 1024;
-    return Value(Layout(DType::kFloat32, {rows, 256}));
+  // The input and the output together take so many bytes.
+  const auto matrix = [](std::int64_t bytes) {
+    return Value(Layout(DType::kFloat32, {bytes / 2 / 1024, 256}));
   };
   const auto of_neg = [&](const Value& x) { return ways_of(Plan({x}, {neg(x)})); };
-  EXPECT_EQ(of_neg(matrix(20)), std::vector{Stores::kCached});
-  EXPECT_EQ(of_neg(matrix(50)), (std::vector{Stores::kCached, Stores::kStreamedRows}));
-  EXPECT_EQ(of_neg(matrix(100)), (std::vector{Stores::kStreamedRows, Stores::kCached}));
-  EXPECT_EQ(of_neg(matrix(300)), std::vector{Stores::kStreamedRows});
-  const Value x = matrix(300);
+  const std::int64_t own = own_cache_bytes();
+  EXPECT_EQ(of_neg(matrix(own / 10)), std::vector{Stores::kCached});
+  EXPECT_EQ(of_neg(matrix(own * 2 / 5)), (std::vector{Stores::kCached, Stores::kStreamedRows}));
+  EXPECT_EQ(of_neg(matrix(own)), (std::vector{Stores::kStreamedRows, Stores::kCached}));
+  const Value x = matrix(3 * runtime::last_level_cache_bytes());
+  EXPECT_EQ(of_neg(x), std::vector{Stores::kStreamedRows});
   EXPECT_EQ(ways_of(Plan({x}, {transpose(x, {1, 0})})),
             (std::vector{Stores::kStreamedRows, Stores::kStreamedSquares}));
 }
@@ -115,7 +119,7 @@ TEST(Schedule, TheGradientOfATiledColumnSumsDenseRowsInVectors) {
 
 TEST(Schedule, EveryRunOfAPlanThatTriesSeveralWaysIsRight) {
   const std::int64_t side =
-      round_up(static_cast<std::int64_t>(std::sqrt(runtime::last_level_cache_bytes() / 20)), 16);
+      round_up(static_cast<std::int64_t>(std::sqrt(own_cache_bytes() / 20)), 16);
   const Layout layout(DType::kInt32, {side, side});
   const Value x(layout);
   const Plan plan({x}, {transpose(x, {1, 0})});

@@ -70,8 +70,15 @@ std::int64_t given_threshold() {
   return bytes;
 }
 
-std::int64_t share_of_cache(std::int64_t percent) {
-  return runtime::last_level_cache_bytes() * percent / 100;
+std::int64_t own_threshold() {
+  return std::min(runtime::last_level_cache_bytes(), kMaxOwnCacheBytes) * kStreamedCachePercent /
+         100;
+}
+
+std::int64_t min_tried_bytes() { return std::min(kMinTriedBytes, own_threshold() / 2); }
+
+std::int64_t max_tried_bytes() {
+  return runtime::last_level_cache_bytes() * kMaxTriedCachePercent / 100;
 }
 
 StoreOptions options_for(const Traffic& traffic) {
@@ -81,21 +88,19 @@ StoreOptions options_for(const Traffic& traffic) {
   StoreOptions options = {{streams ? Stores::kStreamedRows : Stores::kCached}, bytes};
   if (bytes < pieces * kMinTriedBytesPerPiece) return options;
 
-  const bool may_stream = streams || (!is_given && bytes >= share_of_cache(kMinTriedCachePercent));
+  const bool may_stream = streams || (!is_given && bytes >= min_tried_bytes());
   if (may_stream && !streams) options.ways.push_back(Stores::kStreamedRows);
   if (may_stream && transposes) {
     options.ways.push_back(Stores::kStreamedSquares);
   }
-  if (streams && !is_given && bytes < share_of_cache(kMaxTriedCachePercent))
-    options.ways.push_back(Stores::kCached);
+  if (streams && !is_given && bytes < max_tried_bytes()) options.ways.push_back(Stores::kCached);
   return options;
 }
 
 }  // namespace
 
 bool is_worth_streaming(std::int64_t bytes) {
-  return bytes >=
-         (given_threshold() >= 0 ? given_threshold() : share_of_cache(kStreamedCachePercent));
+  return bytes >= (given_threshold() >= 0 ? given_threshold() : own_threshold());
 }
 
 StoreOptions formula_store_options(const plan::Pass& pass) {
@@ -124,7 +129,7 @@ StoreOptions store_options(const plan::Program& program, const plan::Pass& pass)
     cells = size_sum(cells, target.cells);
     widest_bytes = std::max(widest_bytes, target.dtype.size());
   }
-  if (!is_given && size_product(cells, 2 * widest_bytes) < share_of_cache(kMinTriedCachePercent))
+  if (!is_given && size_product(cells, 2 * widest_bytes) < min_tried_bytes())
     return {{Stores::kCached}, 0};
 
   return options_for(traffic_of(program, pass));
