@@ -134,6 +134,41 @@ def test_a_write_changes_the_argument_and_no_earlier_value(write):
     assert not torch.equal(x, original)
 
 
+@pytest.mark.parametrize("source", [lambda x: x, lambda x: x * 2, lambda x: x[1:].T])
+@pytest.mark.parametrize("written", [0, 1])
+def test_a_detached_tensor_and_its_views_gain_a_history_together(source, written):
+    def function(x, z):
+        whole = source(x).detach()
+        both = [whole, whole[1]]
+        both[written] += z
+        return both[1 - written]
+
+    def gradient(function):
+        z = torch.ones((), requires_grad=True)
+        return torch.autograd.grad(function(torch.ones(3, 4), z).sum(), z)[0]
+
+    assert gradient(recorded(function)) == gradient(function)
+
+
+def test_a_custom_function_sees_a_history_that_its_input_gained_after_vmap():
+    class Double(torch.autograd.Function):
+        forward = backward = staticmethod(lambda ctx, x: x * 2)
+
+    def function(y, z):
+        torch.vmap(torch.neg)(y)
+        y += z
+        return Double.apply(y)
+
+    z = torch.ones(3, 4, requires_grad=True)
+    recorded(function)(torch.ones(3, 4), z).sum().backward()
+    assert_same(z.grad, torch.full((3, 4), 2.0))
+
+
+def test_a_tensor_of_rank_0_has_no_dim_to_repeat_along():
+    with pytest.raises(IndexError):
+        recorded(lambda x: x.sum().repeat_interleave(2, 0))(torch.ones(3))
+
+
 def test_an_unused_input_gets_no_gradient():
     a = torch.tensor([0.0, 1.0], requires_grad=True)
     rs.fuse(lambda a, b: a.flip(0).view_as(b))(a, a.sqrt()).sum().backward()

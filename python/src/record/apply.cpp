@@ -119,6 +119,7 @@ nb::object record_results(Recording& recording, const std::shared_ptr<Operation>
       node->is_read_only |= result.is_read_only;
       if (operation->recipe->detaches) {
         node->cut = Node::Cut::kDetach;
+        node->detached = std::make_shared<Node::Detached>(Node::Detached{node->type, node->offset});
       } else if (parent.is_tracked() && !is_tracked) {
         node->cut = Node::Cut::kNoGrad;
       }

@@ -210,6 +210,14 @@ void make_tracked_real(Recording& recording, Node& wanted, std::string_view purp
   }
 }
 
+/// `offset` is in bytes, from the first cell of `base`.
+nb::object tensor_view(const char* maker, nb::handle base, const ArrayType& type,
+                       std::int64_t offset) {
+  return lazy_tensor_support(maker)(base, to_tuple(type.layout.shape),
+                                    to_tuple(strides_in_cells(type.layout)),
+                                    offset / type.layout.dtype.size());
+}
+
 nb::object untracked_view(const Node& view) {
   const Node& root = *view.root;
   const ArrayType& type = *view.type;
@@ -218,10 +226,15 @@ nb::object untracked_view(const Node& view) {
                       !view.is_read_only && numpy_library().is_writable(root.array));
   }
   const TransformPause pause;
-  return lazy_tensor_support("view_of")(
-      root.array, to_tuple(type.layout.shape), to_tuple(strides_in_cells(type.layout)),
-      view.offset / type.layout.dtype.size(), view.cut == Node::Cut::kDetach,
-      view.cut == Node::Cut::kNoGrad);
+  if (!view.detached) {
+    const char* maker = view.cut == Node::Cut::kNoGrad ? "view_without_grad" : "view_of";
+    return tensor_view(maker, root.array, type, view.offset);
+  }
+  Node::Detached& base = *view.detached;
+  if (!base.array.is_valid())
+    base.array = tensor_view("detached_view", root.array, *base.type, base.offset);
+  if (view.cut == Node::Cut::kDetach) return base.array;
+  return tensor_view("view_of", base.array, type, view.offset - base.offset);
 }
 
 void settle(Storage& storage, std::string_view purpose) {

@@ -191,6 +191,13 @@ class HandOver {
   bool has_leaked_ = false;
 };
 
+/// A lazy tensor cannot become a mirror of its real one while PyTorch holds it, as `vmap` does. So
+/// one that was settled at such a time catches up at its next use.
+bool is_left_behind(const Lazy& lazy) {
+  return !lazy.mirrors_real && !lazy.may_gain_history && is_tensor(lazy.real) &&
+         autograd_state() == AutogradState::kUsual;
+}
+
 Effect effect_of(const Spelling& spelling, const Arguments& arguments, bool may_have_positional_out,
                  bool has_callback) {
   Effect effect = spelling.effect;
@@ -273,9 +280,12 @@ nb::object hand_over(const Spelling& spelling, const Arguments& arguments, nb::h
     });
     result = real.call(spelling);
   }
-  for (std::size_t i = 0; i < lazies.size() && spelling.effect == Effect::kExposes; ++i) {
-    if (Lazy* lazy = lazy_of(lazies[i]); lazy != nullptr && lazy->is_settled())
+  for (std::size_t i = 0; i < lazies.size(); ++i) {
+    Lazy* lazy = lazy_of(lazies[i]);
+    if (lazy != nullptr && lazy->is_settled() &&
+        (spelling.effect == Effect::kExposes || is_left_behind(*lazy))) {
       mirror_real_tensor(*lazy);
+    }
   }
   if (hand_over) return hand_over->finish(std::move(result));
   for (std::size_t i = 0; i < lazies.size(); ++i) {

@@ -214,6 +214,7 @@ void mirror_real_tensor(Lazy& lazy) {
   const TransformPause pause;
   if (lazy_tensor_support("mirror")(as_object(lazy.object), lazy.real).is(Py_True)) {
     lazy_tensors()[lazy.object].reusable_as = {};
+    lazy.mirrors_real = true;
   }
 }
 

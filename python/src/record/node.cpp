@@ -58,7 +58,8 @@ Ref<Node> view_node(Node& parent, Ref<ArrayType> type, std::int64_t offset) {
   view->root = parent.root;
   view->offset = parent.offset + offset;
   view->is_read_only = parent.is_read_only;
-  view->cut = parent.cut;
+  view->cut = parent.detached ? Node::Cut::kViewOfDetached : parent.cut;
+  view->detached = parent.detached;
   if (view->is_tracked() || parent.root->is_pending()) {
     view->add_operand(&parent);
   } else {

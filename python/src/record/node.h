@@ -19,8 +19,17 @@ struct Storage;
 ///
 /// Evaluating a pending node turns it into one in memory, for all that refer to it.
 struct Node : Counted {
-  /// How a view of a tensor that requires a gradient came to need none.
-  enum class Cut : std::uint8_t { kNone, kNoGrad, kDetach };
+  /// How a view of a tensor came to be cut off from that tensor's history.
+  enum class Cut : std::uint8_t { kNone, kNoGrad, kDetach, kViewOfDetached };
+
+  /// What one call of `detach` returned. A write to it or to any of its views may give them all a
+  /// new history, so they must become views of one real tensor.
+  struct Detached {
+    Ref<ArrayType> type;
+    std::int64_t offset;
+    /// Made when it is first needed.
+    nb::object array = {};
+  };
 
   explicit Node(Ref<ArrayType> type) : type(std::move(type)) {}
   ~Node();
@@ -83,6 +92,8 @@ struct Node : Counted {
   /// Unfused, the call would have made a NumPy array here that is no view of another.
   bool owns_data = false;
   Cut cut = Cut::kNone;
+  /// Set if it is cut off by `detach`.
+  std::shared_ptr<Detached> detached;
 
   /// For searches of the graph: the id of the search that last came here, and a number that it
   /// left. A search of tensors uses the first of each for the untracked value, and the second for

@@ -25,6 +25,8 @@ struct Lazy : Listed {
   nb::object real;
   /// A custom autograd function may have given the lazy tensor a history that `real` lacks.
   bool may_gain_history = false;
+  /// The lazy tensor is a view of `real`, and so follows its history.
+  bool mirrors_real = false;
 };
 
 /// The memory of one array of the user's function, real or still imagined, and the lazy arrays that

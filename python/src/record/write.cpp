@@ -70,6 +70,7 @@ Ref<Node> view_of_new_root(const Node& view, Node& root) {
   twin->detail = view.detail;
   twin->is_read_only = view.is_read_only;
   twin->cut = view.cut;
+  twin->detached = view.detached;
   for (const Node* operand : view.operands)
     twin->add_operand(operand != nullptr ? parent.get() : nullptr);
   return twin;

@@ -283,8 +283,9 @@ def _repeat(input: Placeholder, repeats: Any) -> Placeholder:
 def _repeat_interleave(
     input: Placeholder, repeats: Any, dim: Any = None, *, output_size: Any = None
 ) -> Placeholder:
-    if output_size is not None:
-        _core.mark_lenient(input)  # It is not checked here.
+    # PyTorch checks the size, and refuses a dim for a tensor of rank 0.
+    if output_size is not None or (input.ndim == 0 and dim is not None):
+        _core.mark_lenient(input)
     return _fresh(replicate.repeated(input, repeats, dim))
 
 

@@ -158,18 +158,23 @@ def with_strides(tensor: torch.Tensor, strides: tuple[int, ...]) -> torch.Tensor
     return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
 
 
-def view_of(
-    root: torch.Tensor, shape: Any, strides: Any, offset: int, is_detached: bool, without_grad: bool
-) -> torch.Tensor:
-    """A view through which no gradient flows, as PyTorch would have made it."""
-    if is_detached:
-        root = root.detach()
-        if (shape, strides, offset) == (root.shape, root.stride(), 0):
-            return root
-    if torch.is_grad_enabled() == without_grad:
-        with torch.set_grad_enabled(not without_grad):
-            return root.as_strided(shape, strides, root.storage_offset() + offset)
-    return root.as_strided(shape, strides, root.storage_offset() + offset)
+def view_of(base: torch.Tensor, shape: Any, strides: Any, offset: int) -> torch.Tensor:
+    """A view as PyTorch would have made it with gradients enabled, whatever the mode is now."""
+    if not torch.is_grad_enabled():
+        with torch.enable_grad():
+            return view_of(base, shape, strides, offset)
+    return base.as_strided(shape, strides, base.storage_offset() + offset)
+
+
+def view_without_grad(base: torch.Tensor, shape: Any, strides: Any, offset: int) -> torch.Tensor:
+    with torch.no_grad():
+        return base.as_strided(shape, strides, base.storage_offset() + offset)
+
+
+def detached_view(base: torch.Tensor, shape: Any, strides: Any, offset: int) -> torch.Tensor:
+    if (shape, strides, offset) != (base.shape, base.stride(), 0):
+        base = view_of(base.detach(), shape, strides, offset)
+    return base.detach()
 
 
 def swap_with(lazy: torch.Tensor, real: torch.Tensor, is_only_holder: bool) -> torch.Tensor | None:

@@ -89,7 +89,7 @@ STATEMENTS = {
     """),
     "escapes": templates("""
         self.kept = {e} ¦ items.append({e}) ¦ items[0] = {e} ¦ table['a'] = {e} ¦ log.append({e})
-        table['b'] = [{a}, ({e},)] ¦ identity(np).asarray({w})[...] = 3 ¦ {v} = {a}.__array__()
+        table['b'] = [{a}, ({e},)] ¦ identity(np).asarray({w})[...] = 3 ¦ {v} = {a}.__array__()[...]
         hidden.append({e}) ¦ {v} = None ¦ self.count += 1 ¦ items[1][0] += 1
     """),
     "questions": templates("""

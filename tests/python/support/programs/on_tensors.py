@@ -81,6 +81,7 @@ STATEMENTS = {
         {w}.t_() ¦ {w}.unsqueeze_(0) ¦ {w}[{at}{positions}] = 7 ¦ {w}.clamp_({s}, {t}).add_(0)
         F.relu({w}, True).add_(0) ¦ {w}.data.add_(1) ¦ {w}.neg_() ¦ TripleInPlace.apply({w})
         {w} += {c}\\n{v} = Triple.apply({a}) ¦ {w}.requires_grad_()\\n{v} = Triple.apply({a})
+        {v} = {a}.detach()\\n{v}[...].add_({c})
         for i in range(len({w}) % 5):\\n    {a}[i] = {a}[i].roll(i)
     """),
     "captured": templates("""

@@ -226,11 +226,13 @@ class Writer:
             )
         )
         # The reference promises fresh copies for a function that only moves. This one then does
-        # more. It does so first if it has an error, since such a function is also let off some of
-        # those.
-        may_copy = self.rng.random() < 0.15 and not self._has_error
+        # more. It does so first if it has an error or turns gradients off, since such a function
+        # is also let off some errors, and some of PyTorch's rules for views.
+        text = "".join(self.statements)
+        is_strict = self._has_error or "no_grad" in text or "inference_mode" in text
+        may_copy = self.rng.random() < 0.15 and not is_strict
         if not may_copy:
-            place = 0 if self._has_error else self.rng.randint(0, length)
+            place = 0 if is_strict else self.rng.randint(0, length)
             self.statements.insert(place, self.dialect.NO_MOVE)
         return self.statements, f"return {result}", may_copy
 
