@@ -150,10 +150,22 @@ def test_a_detached_tensor_and_its_views_gain_a_history_together(source, written
     assert gradient(recorded(function)) == gradient(function)
 
 
-def test_a_custom_function_sees_a_history_that_its_input_gained_after_vmap():
-    class Double(torch.autograd.Function):
-        forward = backward = staticmethod(lambda ctx, x: x * 2)
+class Double(torch.autograd.Function):
+    forward = backward = staticmethod(lambda ctx, x: x * 2)
 
+
+def test_a_custom_function_sees_a_gradient_that_was_asked_for_in_inference_mode():
+    def function(z):
+        with torch.inference_mode():
+            z.requires_grad_()
+        return Double.apply(z)
+
+    z = torch.ones(3)
+    recorded(function)(z).sum().backward()
+    assert_same(z.grad, torch.full((3,), 2.0))
+
+
+def test_a_custom_function_sees_a_history_that_its_input_gained_after_vmap():
     def function(y, z):
         torch.vmap(torch.neg)(y)
         y += z

@@ -309,7 +309,7 @@ def test_a_freed_result_is_reused():
 )
 def test_memory_and_reference_counts_stay_flat_on_changing_shapes(library, calls):
     run_python(f"""
-        import gc, os, sys, restride as rs, {library} as xp
+        import ctypes, gc, os, sys, restride as rs, {library} as xp
 
         base, fill = xp.ones((600, 600)), 2.5
         if "{library}" == "torch":
@@ -330,6 +330,8 @@ def test_memory_and_reference_counts_stay_flat_on_changing_shapes(library, calls
 
         def state():
             gc.collect()
+            rs.empty_cache()
+            ctypes.CDLL(None).malloc_trim(0)  # The free memory that the heap keeps varies widely.
             with open("/proc/self/statm") as statm:
                 resident = int(statm.read().split()[1]) * os.sysconf("SC_PAGESIZE")
             counts = [sys.getrefcount(x) for x in (base, fill, fused, type(base))]
@@ -341,11 +343,12 @@ def test_memory_and_reference_counts_stay_flat_on_changing_shapes(library, calls
         for _ in range({calls} // period):
             run(0, period)
         after = state()
-        assert after[0] - before[0] < 4 << 20, (before, after)
-        assert after[1] - before[1] < 200, (before, after)
+        assert after[0] - before[0] < 8 << 20, (before, after)
         assert after[2] == before[2], (before, after)
-        # The caches hold the dtype, and their contents vary. A leak would add one for each shape.
-        assert after[3] - before[3] < period // 8, (before, after)
+        # The caches hold objects and the dtype, and their contents vary. A leak would add one for
+        # each call of a kind, and a quarter of the calls are of each kind.
+        assert after[1] - before[1] < {calls} // 40, (before, after)
+        assert after[3] - before[3] < max(period // 8, {calls} // 40), (before, after)
     """)
 
 

@@ -76,7 +76,7 @@ def without_memory(shape: Any, strides: Any, dtype: torch.dtype, gpu: int | None
 def tracked_alias(real: torch.Tensor) -> torch.Tensor:
     if torch.is_grad_enabled():
         return real.as_subclass(LazyTensor)
-    with torch.enable_grad():
+    with torch.inference_mode(False), torch.enable_grad():
         return real.as_subclass(LazyTensor)
 
 
