@@ -14,6 +14,7 @@ from support.errors import refuses
 from support.fusing import counts, recorded
 from support.tensors import assert_same
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -174,6 +175,41 @@ def test_a_custom_function_sees_a_history_that_its_input_gained_after_vmap():
     z = torch.ones(3, 4, requires_grad=True)
     recorded(function)(torch.ones(3, 4), z).sum().backward()
     assert_same(z.grad, torch.full((3, 4), 2.0))
+
+
+def edged(x):
+    """PyTorch saves the input of this pad for the backward pass, and restride does not."""
+    return F.pad(x, (1, 1), "replicate")
+
+
+def checkpointed(function, *arguments):
+    return checkpoint(function, *arguments, use_reentrant=False)
+
+
+@pytest.mark.parametrize("side", [8, 200])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: checkpointed(torch.sin, edged(x)),
+        lambda x: checkpointed(lambda t: edged(t).sin(), x),
+        lambda x: checkpointed(lambda t: edged(t.sin()), x).cos(),
+    ],
+)
+def test_a_pad_before_or_inside_a_checkpoint(function, side):
+    x = torch.randn(2, side, side, requires_grad=True)
+    assert_same(*(torch.autograd.grad(f(x).sum(), x)[0] for f in (recorded(function), function)))
+
+
+def test_both_runs_of_a_checkpoint_save_alike_although_fusing_gains_nothing():
+    def function(x, y):
+        padded = edged(x)
+        return y.sin().sum() + padded.cos().sum()
+
+    fused = rs.fuse(function)
+    x, y = (torch.randn(2, 8, 8, requires_grad=True) for _ in range(2))
+    expected = torch.autograd.grad(function(x, y), y)[0]
+    for _ in range(40):
+        assert_same(torch.autograd.grad(checkpointed(fused, x, y), y)[0], expected)
 
 
 def test_a_tensor_of_rank_0_has_no_dim_to_repeat_along():

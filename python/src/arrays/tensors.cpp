@@ -78,6 +78,7 @@ struct Torch {
         is_forward_grad_enabled(support.attr("is_forward_grad_enabled")),
         has_function_mode(support.attr("has_function_mode")),
         are_transforms_active(support.attr("are_transforms_active")),
+        saved_tensor_hooks(support.attr("saved_tensor_hooks")),
         tracer_probes(support.attr("TRACER_PROBES")),
         forward_ad(support.attr("forward_ad").attr("__dict__")),
         current_level(checked(PyUnicode_InternFromString("_current_level"))),
@@ -96,7 +97,8 @@ struct Torch {
   nb::object support, tensor, parameter, dtype, empty_strided, empty_strided_cpu, is_grad_enabled;
   nb::object get_dtype, get_requires_grad, is_neg, is_conj, device, memory_format;
   nb::object placeholder, tensor_on, mark_written, is_inference_mode, is_forward_grad_enabled;
-  nb::object has_function_mode, are_transforms_active, tracer_probes, forward_ad, current_level;
+  nb::object has_function_mode, are_transforms_active, saved_tensor_hooks, tracer_probes;
+  nb::object forward_ad, current_level;
   const dlpack::ExchangeTable* table;
   std::array<nb::object, std::size(kTypes)> dtypes;
   /// Null in a PyTorch that cannot say whether a storage is in use.
@@ -437,6 +439,8 @@ void empty_tensor_cache() {
 }
 
 bool is_grad_enabled() { return holds(torch->is_grad_enabled); }
+
+nb::object saved_tensor_hooks() { return torch ? torch->saved_tensor_hooks() : nb::none(); }
 
 AutogradState autograd_state() {
   // Forward-mode differentiation is off in just the other two states, and is the quickest to ask.

@@ -40,6 +40,10 @@ bool is_traced();
 /// Whether forward-mode differentiation has begun, so that a tensor may carry a tangent.
 bool is_dual_level_open();
 
+/// The hooks on saved tensors that are in force, as they are inside a checkpoint. None if there are
+/// none, or if restride has not met a tensor yet.
+nb::object saved_tensor_hooks();
+
 /// A function of restride._torch.support.
 nb::object torch_support(const char* name);
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "arrays/tensors.h"
 #include "calls/forecast.h"
 #include "calls/fused_call.h"
 
@@ -33,7 +34,8 @@ class Function {
 
   nb::object call(PyObject* args, PyObject* kwargs) {
     if (prepare_.is_none()) return call_python(plain_, args, kwargs);
-    if (forecast_.has_losses()) {
+    // A checkpoint makes its call twice, and both must save the same tensors in the same order.
+    if (forecast_.has_losses() && saved_tensor_hooks().is_none()) {
       const Arguments given(args, kwargs);
       if (!given.keyword("out") && forecast_.skips_recording(Forecast::kind_of(given))) {
         return call_python(plain_, args, kwargs);

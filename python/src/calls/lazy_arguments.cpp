@@ -93,9 +93,7 @@ nb::object LazyArguments::lazy_array(nb::handle array) {
   if (!node && !must_run_as_given_ && is_tensor(array))
     torch_support("refuse_if_freed")(recording_.function->name, array);
   if (!node) return nb::borrow(array);
-  if (node->is_tracked() && !recording_.saved_tensor_hooks.is_valid()) {
-    recording_.saved_tensor_hooks = lazy_tensor_support("saved_tensor_hooks")();
-  }
+  if (node->is_tracked()) recording_.saved_tensor_hooks = saved_tensor_hooks();
   nodes_.push_back(node.get());
   ++node->references;
   nb::object lazy = new_lazy(recording_, std::move(node));

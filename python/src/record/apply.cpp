@@ -53,10 +53,12 @@ bool suits(const Operation& operation, const Operands& operands, const Recording
       return false;
     }
   }
-  // A checkpoint counts the tensors that are saved inside it, and later expects as many again.
-  return !is_tracked || !recipe.saves_operand ||
-         (stays_pure &&
-          lazy_tensor_support("saved_tensor_hooks")().equal(recording.saved_tensor_hooks));
+  if (!is_tracked) return true;
+  if (recipe.saves_operand && !stays_pure) return false;
+  // A checkpoint inside the function later runs its part again on real tensors, and expects the
+  // same tensors to be saved. PyTorch saves some that restride does not, such as a reflecting pad's
+  // input.
+  return saved_tensor_hooks().equal(recording.saved_tensor_hooks);
 }
 
 void note_recorded(Recording& recording, const Operation& operation) {

@@ -149,10 +149,10 @@ void replay(Recording& recording, Node& node, std::string_view purpose) {
     // A recipe that autocast matters to has asked about it, and the answer still holds.
     std::optional<AutocastPause> autocast_pause;
     if (operation.recipe->guards.empty()) autocast_pause.emplace(node.type->traits.device);
-    result = operation.recipe->saves_operand
-                 ? lazy_tensor_support("under_hooks")(recording.saved_tensor_hooks,
-                                                      nb::cpp_function(call))
-                 : call();
+    result = saved_tensor_hooks().equal(recording.saved_tensor_hooks)
+                 ? call()
+                 : lazy_tensor_support("under_hooks")(recording.saved_tensor_hooks,
+                                                      nb::cpp_function(call));
     if (operation.recipe->pack.is_valid()) {
       if (node.detail.is_valid()) node.detail.attr("extend")(result);
       result = result[node.result];

@@ -113,7 +113,7 @@ class Recording : public Counted {
   bool asks_for_c_order = false;
   bool began_in_custom_function = false;
   /// PyTorch's hooks on saved tensors when the call began, if an argument is tracked.
-  nb::object saved_tensor_hooks;
+  nb::object saved_tensor_hooks = nb::none();
 
   /// The storages, by the kind of their content.
   List<Storage> pending;

@@ -8,11 +8,8 @@ import torch
 from ... import _core
 from ..._torch import private
 from ..._torch.autograd import Tensors, gradients_of_inputs
-from ..._torch.private import saved_tensor_hooks
 from ..._torch.support import device
 from ..spellings import NO_MEANING
-
-__all__ = ["saved_tensor_hooks"]
 
 _expose = NO_MEANING.spelled("a call from PyTorch's C++ code", id, _core.Effect.ESCAPES)
 
@@ -145,8 +142,6 @@ def mirror(lazy: LazyTensor, real: torch.Tensor) -> bool:
 
 def under_hooks(hooks: Any, call: Callable[[], Any]) -> Any:
     """Makes a call under the hooks on saved tensors that were in force when it was recorded."""
-    if saved_tensor_hooks() == hooks:
-        return call()
     with torch.autograd.graph.saved_tensors_hooks(*(hooks or (torch.Tensor.detach, lambda x: x))):
         return call()
 
