@@ -28,6 +28,10 @@ target_link_libraries(restride_tests PRIVATE
   restride_test_support restride_warnings GTest::gtest_main)
 # Test bodies spend their time in the library and the reference, and take long to optimise.
 target_compile_options(restride_tests PRIVATE -O0)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set_source_files_properties(runtime/runtime_test.cpp PROPERTIES
+    COMPILE_DEFINITIONS RESTRIDE_TEST_EMULATED)
+endif()
 # So that plan_test.cpp can count the library's allocations.
 target_link_options(restride_tests PRIVATE
   LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=aligned_alloc,--wrap=malloc,--wrap=mmap)

@@ -123,7 +123,8 @@ TEST(KernelFamily, Interleaves) {
       }
     }
   }
-  EXPECT_TRUE(check_chain(DType::kUInt8, {1001, 1}, 3, join).are_just(cpu::kShuffle));
+  EXPECT_TRUE(check_chain(DType::kUInt8, {1001, 1}, 3, join)
+                  .are_just(has_wide_vectors() ? cpu::kShuffle : cpu::kZip));
   EXPECT_TRUE(check_chain(DType::kUInt8, {301, 1}, 200, join).has(cpu::kTranspose));
 }
 
@@ -398,7 +399,7 @@ TEST(KernelFamily, WeavesTakeLongPeriodsOfShortRows) {
       woven += check_chain(DType::kInt8, {rows, width}, 13, join).has(cpu::kWeave);
     }
   }
-  EXPECT_EQ(woven > 0, has_lookup());
+  EXPECT_EQ(woven > 0, has_wide_vectors());
 }
 
 TEST(KernelFamily, ConstantBordersAreOneFill) {
@@ -412,7 +413,7 @@ TEST(KernelFamily, ConstantBordersAreOneFill) {
 
 TEST(KernelFamily, AShuffleWritesNarrowConstantBordersItself) {
   const auto border = [](const auto& x) { return pad(x, {{0, 0}, {2, 2}}, PadMode::kConstant); };
-  EXPECT_EQ(check_chain(DType::kInt16, {1000, 1}, border).has(cpu::kFill), !has_lookup());
+  EXPECT_EQ(check_chain(DType::kInt16, {1000, 1}, border).has(cpu::kFill), !has_wide_vectors());
 }
 
 TEST(KernelFamily, StripsOfANarrowMatrixTakeWholeRows) {

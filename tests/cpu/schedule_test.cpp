@@ -187,6 +187,7 @@ TEST(Schedule, FarCopiesOfOneSourceShareTheirBlocks) {
 }
 
 TEST(Schedule, ManyNarrowInputsAreCollectedAndTransposed) {
+  if (!has_wide_vectors()) GTEST_SKIP() << "a vector holds too few cells to gain";
   std::vector<Value> columns;
   columns.reserve(100);
   for (int i = 0; i < 100; ++i) columns.emplace_back(Layout(DType::kFloat32, {5000}));

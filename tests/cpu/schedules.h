@@ -34,4 +34,7 @@ inline Runner runner_of(const Plan& plan, const cpu::Schedule& schedule) {
 /// Shuffles, weaves, zips, unzips and casts in a kernel's store all need a byte lookup.
 inline bool has_lookup() { return info().isa != "portable"; }
 
+/// With narrower vectors, moving short rows one by one is often estimated to be as fast.
+inline bool has_wide_vectors() { return info().isa == "avx2"; }
+
 }  // namespace restride::test

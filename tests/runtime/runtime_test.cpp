@@ -156,6 +156,9 @@ TEST(Threads, AForkedChildHasOneUntilItAsksForMore) {
   const ThreadCount two(2);
   ASSERT_TRUE(large_flip_works());
   EXPECT_EQ(status_of_child([] { return get_num_threads() == 1 && large_flip_works(); }), 0);
+#ifdef RESTRIDE_TEST_EMULATED
+  GTEST_SKIP() << "qemu aborts when the forked child of a threaded process starts a thread";
+#endif
   EXPECT_EQ(status_of_child([] {
               set_num_threads(2);
               return eventually(copy_uses_another_thread);
