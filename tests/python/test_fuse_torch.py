@@ -177,6 +177,13 @@ def test_a_custom_function_sees_a_history_that_its_input_gained_after_vmap():
     assert_same(z.grad, torch.full((3, 4), 2.0))
 
 
+def test_a_tensor_that_lends_its_shape_is_no_part_of_a_custom_functions_history():
+    x, z = (torch.ones(3, 3, requires_grad=True) for _ in range(2))
+    z.register_hook(lambda gradient: pytest.fail("autograd came to the lender"))
+    recorded(lambda x, z: Double.apply(x.reshape_as(z)))(x, z).sum().backward()
+    assert_same(x.grad, torch.full((3, 3), 2.0))
+
+
 def edged(x):
     """PyTorch saves the input of this pad for the backward pass, and restride does not."""
     return F.pad(x, (1, 1), "replicate")

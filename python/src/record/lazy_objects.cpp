@@ -202,7 +202,9 @@ nb::tuple new_tracked_tensors(const std::shared_ptr<Operation>& operation,
   for (const Operation::Result& result : operation->results)
     outlines.append(outline_of(*result.type));
   References inputs;
-  for (PyObject* operand : operands) inputs.push_back(operand);
+  // Autograd gets no edge to an operand that only lends its shape, and so must get no zeros.
+  for (std::size_t i = 0; i < operands.size(); ++i)
+    inputs.push_back(operation->reads[i] ? operands[i] : Py_None);
   auto tensors = nb::borrow<nb::tuple>(
       lazy_tensor_support("tracked_results")(Edge{operation}, outlines, to_tuple(inputs)));
   for (const nb::handle tensor : tensors) adopt(tensor);

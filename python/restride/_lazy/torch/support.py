@@ -93,7 +93,7 @@ class _Edge(torch.autograd.Function):
         values = tuple(ctx.kept[i].detach().clone() for i in needed)
         of_operands: list[Any] = [None] * (len(ctx.needs_input_grad) - 3)
         for i, g in zip(wanted, gradients_of_inputs(gradient, of_outputs, values), strict=False):
-            of_operands[i] = g
+            of_operands[i] = g if ctx.needs_input_grad[3 + i] else None
         return None, None, None, *of_operands
 
 
