@@ -100,8 +100,9 @@ inline constexpr std::int64_t kAliasingStepBytes = 512;
 inline constexpr std::int64_t kCollectedStepBytes = 2048;
 inline constexpr std::int64_t kCacheWays = 8;
 
-/// How far ahead a transpose prefetches its source. That makes transposes of RGB images of 1 to 9
-/// MiB a fifth faster, and others 3%. Prefetching the destination too loses 4%.
+/// How far ahead a transpose prefetches. For the source, that makes transposes of RGB images of 1
+/// to 9 MiB a fifth faster, and others 3%. For the destination it loses 4%, but on an Intel Xeon
+/// (Sapphire Rapids) it makes matrices with odd sides two to six times faster.
 inline constexpr int kPrefetchedSquaresAhead = 2;
 
 // Streaming.
@@ -112,7 +113,7 @@ inline constexpr std::int64_t kStreamedCachePercent = 70;
 inline constexpr std::int64_t kMaxOwnCacheBytes = 32 << 20;
 /// From this size up to this share of the whole cache, a pass also tries the other way. A virtual
 /// machine reports a cache that its neighbours may fill: on two cores of a Xeon with 105 MiB,
-/// streaming makes a transpose of 6 MiB two to eight times faster.
+/// streaming can make a pass of 16 MiB twice as fast.
 inline constexpr std::int64_t kMinTriedBytes = 4 << 20;
 inline constexpr std::int64_t kMaxTriedCachePercent = 200;
 /// Planning another schedule costs a microsecond for each piece, so it pays only for large pieces.

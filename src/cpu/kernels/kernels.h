@@ -230,9 +230,10 @@ struct TransposeTable {
   bool cuts_along;
   std::int64_t squares_per_strip;
   /// How many lines of Box::next_src to prefetch for each square.
-  int lines_per_square;  /// If not 0, a strip along the source prefetches the rows of the square
-                         /// that comes so many later.
-  int prefetched_squares_ahead;
+  int lines_per_square;
+  /// Whether the kernel prefetches the rows of a later square, on each side.
+  bool prefetches_src;
+  bool prefetches_dst;
 
   /// The windows that hold one row of a square. The first starts at the row's first cell, but no
   /// further than `last_column` into a row of the box.

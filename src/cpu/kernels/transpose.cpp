@@ -1,5 +1,6 @@
 #include "cpu/kernels/finish.h"
 #include "cpu/kernels/squares.h"
+#include "cpu/tuning.h"
 
 // Transposes in squares of registers. `along` is the loop that follows the rows of the source, and
 // `across` the one that follows those of the destination. Each lane of some vectors holds a square
@@ -184,10 +185,10 @@ void transpose(char* dst, const char* src, const Box& box, const void* parameter
   const Corner next_in_strip = cut.corner(cut.per_square);
   const Corner next_in_whole = whole.corner(whole.per_square);
   // A strip's last byte is in the line that the strip before it has not read.
-  const std::int64_t ahead =
-      table.prefetched_squares_ahead == 0
-          ? 0
-          : table.prefetched_squares_ahead * next_in_whole.src + kCacheLineBytes - 1;
+  const std::int64_t src_ahead =
+      table.prefetches_src ? kPrefetchedSquaresAhead * next_in_whole.src + kCacheLineBytes - 1 : 0;
+  const std::int64_t dst_ahead =
+      table.prefetches_dst ? kPrefetchedSquaresAhead * next_in_whole.dst : 0;
   const Corner last_in_whole = whole.corner(whole.count - whole.per_square);
 
   for (std::int64_t done = 0; done < cut.count;) {
@@ -204,7 +205,8 @@ void transpose(char* dst, const char* src, const Box& box, const void* parameter
         start += last_in_whole;
       }
       next_source.prefetch_lines(squares * lines_per_square);
-      if (ahead != 0) prefetch_rows<kLanes * kSide>(src + start.src, ahead, across.step.src);
+      if (src_ahead != 0)
+        prefetch_rows<kLanes * kSide>(src + start.src, src_ahead, across.step.src);
       Corner corner = start;
       std::int64_t squares_left = squares;
       do {
@@ -212,6 +214,7 @@ void transpose(char* dst, const char* src, const Box& box, const void* parameter
         load_squares(rows, src + corner.src, across.step.src, corner.column);
         transpose_lanes(rows);
         char* to = dst + corner.dst;
+        if (dst_ahead != 0) prefetch_rows<kSide>(to, dst_ahead, along.step.dst);
 #pragma GCC unroll 16
         for (int k = 0; k < kSide; ++k) {
           store_row(to, rows[k]);

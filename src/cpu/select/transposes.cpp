@@ -104,12 +104,12 @@ void choose_strips(TransposeTable& table, const Part& part, const Box& box) {
     table.squares_per_strip = ceil_div(kNarrowStripBytes, per_vector * source_pitch);
   } else if (table.cuts_along) {
     table.squares_per_strip = ceil_div(kCacheLineBytes, side * box.planes.src_step);
-    if (!part.from.is_scratch && !source_aliases)
-      table.prefetched_squares_ahead = kPrefetchedSquaresAhead;
+    table.prefetches_src = !part.from.is_scratch && !source_aliases;
   } else {
     table.squares_per_strip =
         part.to.is_scratch ? 1 : ceil_div(kCacheLineBytes, per_vector * part.dst_cell_bytes);
   }
+  table.prefetches_dst = !part.to.is_scratch;
   table.lines_per_square =
       static_cast<int>(ceil_div(per_vector * side * box.planes.src_step, kCacheLineBytes));
 }
