@@ -27,7 +27,8 @@ def _compare(dialect, setting, source, may_copy, records_always):
         for function in fused, plain:
             scope.update(setting.scope(call))
             outcomes.append(Outcome(dialect, function, scope))
-        if "autocast::prioritize" in repr([outcomes[1].result, scope["log"]]):
+        errors = [x for x in (outcomes[1].result, *scope["log"]) if isinstance(x, RuntimeError)]
+        if any("autocast::prioritize" in str(error) for error in errors):
             return  # PyTorch's own failure, which the reference lists.
         saves = "checkpoint" in source or "Product.apply" in source
         assert_same_outcome(*outcomes, results_may_be_copies=may_copy, saves_lazy_tensors=saves)
