@@ -21,7 +21,8 @@ def _flattened(value, place, dialect):
     elif isinstance(value, Exception):
         # Autograd's messages name the nodes of its graph, and say which tensors are views.
         is_autograds = re.search("grad_fn|[Oo]utput . of|leaf Variable", str(value))
-        yield place, (type(value), "" if is_autograds else str(value))
+        is_about_floats_as_indices = re.search("valid indices|used as indices", str(value))
+        yield place, (type(value), "" if is_autograds or is_about_floats_as_indices else str(value))
     else:
         yield place, value if dialect.is_array(value) else repr(value)
 
