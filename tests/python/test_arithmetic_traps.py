@@ -175,3 +175,9 @@ def test_the_magnitude_of_a_single_complex_cell_or_a_reversed_array():
     for i in range(20):
         assert_alike("np.abs(z * 2)", z=A[0, i : i + 1])
         assert_alike("np.abs((z * 2)[::-1])", z=A[i])
+
+
+@pytest.mark.parametrize("limits", ["400.0, 255", "np.float32(400), 300", "-1, -0.5", "low, 255"])
+def test_clip_ignores_an_integer_limit_that_no_cell_can_pass(limits):
+    cells = np.arange(200, dtype=np.uint8)
+    assert_alike(f"np.clip(x, {limits})", x=cells, low=cells * np.int16(3))

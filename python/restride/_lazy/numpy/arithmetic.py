@@ -120,6 +120,9 @@ def _clip(a: Placeholder, min: Any = None, max: Any = None, out: Any = None) -> 
     dtype = np.clip(*operands.samples()).dtype
     if dtype.kind not in "iuf":
         raise NotImplementedError(f"the dtype is {dtype}")
+    own, *limits = operands.kinds()
+    if np.dtype(own).kind in "iu" and own != dtype and any(kind is int for kind in limits):
+        raise NotImplementedError("NumPy ignores a limit that is at the end of the dtype's range")
     cells, lowest, highest = (operands.cast(i, dtype) for i in range(3))
     raised = _core.compute(Op.MAXIMUM, [cells, lowest], dtype)
     return written_to(out, operands.new_array(_core.compute(Op.MINIMUM, [raised, highest], dtype)))
