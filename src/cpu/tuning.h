@@ -105,6 +105,17 @@ inline constexpr std::int64_t kCacheWays = 8;
 /// (Sapphire Rapids) it makes matrices with odd sides two to six times faster.
 inline constexpr int kPrefetchedSquaresAhead = 2;
 
+// Prefetching for ordinary stores. The figures are from an Intel Xeon (Sapphire Rapids), where a
+// store that misses the L2 cache holds up those behind it.
+
+/// Rows, shuffles and unzips that write this much in all prefetch their destination, so far ahead.
+/// That gains 5 to 10% in the mean, and a fifth or more for large images. Half the distance gains
+/// less, and twice it no more. A smaller result stays in the L2 cache.
+inline constexpr std::int64_t kMinPrefetchedBytes = 1 << 20;
+inline constexpr std::int64_t kPrefetchedBytesAhead = 1024;
+/// A row prefetches a whole later row at once. For rows further apart that loses up to a third.
+inline constexpr std::int64_t kMaxPrefetchedRowStepBytes = 8 << 10;
+
 // Streaming.
 
 /// A pass streams if it reads and writes this share of the last-level cache, or more.

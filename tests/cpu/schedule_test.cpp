@@ -100,6 +100,32 @@ TEST(Schedule, ShortRowsAreStagedWhileLaterOnesArePrefetched) {
   EXPECT_GT(schedule.groups[0].prefetches.count, 0U);
 }
 
+/// Whether the moves of the schedule's first block prefetch their destination.
+bool prefetches_destination(const Value& x, const Value& y, Stores stores = Stores::kCached) {
+  const cpu::Schedule schedule = schedule_of(Plan({x}, {y}), stores);
+  const cpu::Move& move = schedule.moves.at(schedule.groups.at(0).full.moves.first);
+  if (move.shuffle == nullptr) return move.box.dst_ahead != 0;
+  EXPECT_EQ(move.shuffle->family, cpu::kShuffle);
+  const auto* table = static_cast<const cpu::ShuffleTable*>(move.shuffle->table.get());
+  return table->prefetched_rounds_ahead != 0;
+}
+
+TEST(Schedule, OnlyLargeResultsWithOrdinaryStoresArePrefetched) {
+  for (const std::int64_t rows : {100, 2000}) {
+    const Value x(Layout(DType::kUInt8, {rows, 640, 3}));
+    for (const Value& y : {slice(x, {Range{0, 600}}, {1}), flip(x, {1}), transpose(x, {2, 0, 1})}) {
+      if (!cpu::kernels().has_lookup && y.shape()[1] != 600) continue;
+      EXPECT_EQ(prefetches_destination(x, y), rows == 2000) << Plan({x}, {y}).describe();
+    }
+    EXPECT_FALSE(prefetches_destination(x, flip(x, {1}), Stores::kStreamedRows));
+  }
+}
+
+TEST(Schedule, FarCopiesOfARowAreNotPrefetched) {
+  const Value x(Layout(DType::kFloat32, {1 << 20}));
+  EXPECT_FALSE(prefetches_destination(x, tile(x, {2})));
+}
+
 // The vector kernel transposes squares if its rows are dense terms of neighbouring totals.
 TEST(Schedule, TheGradientOfATiledColumnSumsDenseRowsInVectors) {
   const Value x(Layout(DType::kFloat32, {4096, 1}));

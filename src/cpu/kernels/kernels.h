@@ -37,6 +37,8 @@ struct Box {
   BoxLoop row;
   /// If not 0, a kernel may prefetch the same box this much further on in the source.
   std::int64_t next_src = 0;
+  /// If not 0, a kernel may prefetch the destination this far ahead of its stores.
+  std::int64_t dst_ahead = 0;
 };
 
 using Kernel = void (*)(char* dst, const char* src, const Box& box, const void* parameters);
@@ -146,6 +148,9 @@ struct ShuffleTable {
   std::int64_t bytes;
   /// From one period to the next in the destination. Only a round of one period may leave a gap.
   std::int64_t period_step;
+  /// If not 0, each round prefetches the destination and the first source of the round that comes
+  /// so many later.
+  std::int64_t prefetched_rounds_ahead;
   Window windows[kMaxVectors][kMaxSlots];
   /// They also supply the constant bytes.
   Masks masks[kMaxVectors];

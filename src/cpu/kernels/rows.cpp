@@ -27,12 +27,19 @@ using Masked = WithMasks<kBytes, false>;
 template <int kBytes>
 using Carrying = WithMasks<kBytes, true>;
 
+[[gnu::always_inline]] inline void prefetch_bytes(const char* base, std::int64_t offset,
+                                                  std::int64_t bytes) {
+  for (std::int64_t at = 0; at < bytes; at += kCacheLineBytes) prefetch(base, offset + at);
+}
+
 template <template <int> class Read, int kBytes, int kChunks>
 void short_rows(char* dst, const char* src, const Box& box, const void* parameters) {
   const Read<kBytes> read(parameters, 0);
   const std::int64_t bytes = box.row.count * box.row.dst_step;
   const BoxLoop planes = box.planes;
   const BoxLoop rows = box.rows;
+  // Several narrow rows share a line, and a prefetch for each would cost as much as its move.
+  const std::int64_t dst_ahead = kBytes >= kLaneBytes ? box.dst_ahead : 0;
   // Without unrolling, the loop would cost more than a row of one or two chunks does.
   constexpr int kUnrolledRows = kChunks <= 2 ? 4 : 1;
   for (std::int64_t plane = 0; plane < planes.count; ++plane) {
@@ -40,6 +47,12 @@ void short_rows(char* dst, const char* src, const Box& box, const void* paramete
     const char* from = src + plane * planes.src_step;
     std::int64_t row = 0;
     for (; row + kUnrolledRows <= rows.count; row += kUnrolledRows) {
+      if (dst_ahead != 0) {
+#pragma GCC unroll 4
+        for (int i = 0; i < kUnrolledRows; ++i) {
+          prefetch_bytes(to, (row + i) * rows.dst_step + dst_ahead, std::int64_t{kBytes} * kChunks);
+        }
+      }
 #pragma GCC unroll 4
       for (int i = 0; i < kUnrolledRows; ++i) {
         move_row<Read, kBytes, kChunks>(to + (row + i) * rows.dst_step,
@@ -56,7 +69,9 @@ void short_rows(char* dst, const char* src, const Box& box, const void* paramete
 template <template <int> class Read>
 void long_rows(char* dst, const char* src, const Box& box, const void* parameters) {
   const std::int64_t bytes = box.row.count * box.row.dst_step;
+  const std::int64_t dst_ahead = box.dst_ahead;
   for_each_row(dst, src, box, [=](char* to, const char* from) {
+    if (dst_ahead != 0) prefetch_bytes(to, dst_ahead, bytes);
     move_long_row<Read>(to, from, bytes, parameters);
   });
 }

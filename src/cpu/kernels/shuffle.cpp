@@ -55,6 +55,17 @@ void shuffle(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::i
     stores[kVectors - 1](to + to_last, last);
   };
 
+  const std::int64_t dst_ahead = table.prefetched_rounds_ahead * round_step;
+  const std::int64_t src_ahead = table.prefetched_rounds_ahead * advances[0];
+  const auto prefetch_later_round = [&](const char* to) __attribute__((always_inline)) {
+    prefetch(to, dst_ahead);
+    prefetch(from[0], src_ahead);
+    if constexpr (kVectors * kVectorBytes > kCacheLineBytes) {
+      prefetch(to, dst_ahead + kCacheLineBytes);
+      prefetch(from[0], src_ahead + advances[0] / 2);
+    }
+  };
+
   for (std::int64_t plane = 0; plane < planes; ++plane, dst += dst_plane_step) {
     const auto start_at = [&](std::int64_t period) __attribute__((always_inline)) {
       for (int slot = 0; slot < kSlots; ++slot) {
@@ -76,6 +87,7 @@ void shuffle(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::i
       to += skipped * table.period_step;
     }
     for (; to < last_round; to += round_step) {
+      if (dst_ahead != 0) prefetch_later_round(to);
       write_round(to, last_offset);
       for (int slot = 0; slot < kSlots; ++slot) from[slot] += advances[slot];
     }

@@ -64,6 +64,7 @@ void unzip(char* dst, const char* src, const Box& box, const void* parameters) {
   const BoxLoop records = box.rows;
   const std::int64_t per_square = table.records_per_vector;
   const std::int64_t ahead = box.next_src;
+  const std::int64_t dst_ahead = box.dst_ahead;
 
   // The second square may move back, so that its stores and all later ones are aligned.
   const std::int64_t misaligned = -bytes_to_boundary(dst, kVectorBytes) & (kVectorBytes - 1);
@@ -84,6 +85,13 @@ void unzip(char* dst, const char* src, const Box& box, const void* parameters) {
     }
     transpose_lanes(vectors);
     char* const to = dst + record * records.dst_step;
+    for (std::int64_t i = 0; dst_ahead != 0 && i < columns.count; ++i) {
+      prefetch(to, i * columns.dst_step + dst_ahead);
+      // A vector of bytes that is cast to floats fills a second line.
+      if constexpr (src_bytes_of(kFinish) == 1) {
+        prefetch(to, i * columns.dst_step + dst_ahead + kCacheLineBytes);
+      }
+    }
 #pragma GCC unroll 16
     for (int i = 0; i < kSide; ++i) {
       if (i < 2 || i < columns.count) store(to + i * columns.dst_step, vectors[i]);

@@ -28,6 +28,10 @@ struct BlockOptions {
   std::int64_t repetitions = 1;
 };
 
+/// How far ahead of its stores the kernel that writes these parts should prefetch. It is 0 if their
+/// destination is likely to be in the core's own caches already.
+std::int64_t prefetched_bytes_ahead(std::span<const Part> parts, const BlockOptions& options);
+
 /// How a part's repeats go through scratch memory.
 enum class Repeats {
   kExpanded,  ///< Scratch memory holds every copy.

@@ -70,7 +70,7 @@ class PeriodKernels {
     if (best >= cycles_) return;
     cycles_ = best;
     if (shuffle.cycles == best) {
-      best_ = build_shuffle(period, shuffle);
+      best_ = build_shuffle(period, shuffle, prefetched_bytes_ahead(parts, options_));
     } else if (zip && zip->cycles == best) {
       best_ = build_zip(period, *zip);
     } else if (weave) {

@@ -22,6 +22,7 @@ struct ShuffleOutline {
 
 /// The period must have bytes.
 ShuffleOutline propose_shuffle(const Period& period);
-Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline);
+Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline,
+                      std::int64_t prefetched_bytes_ahead);
 
 }  // namespace restride::cpu
