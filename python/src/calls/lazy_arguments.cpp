@@ -41,6 +41,9 @@ bool LazyArguments::make(const Arguments& given, OwnedArguments& lazy) {
   for (PyObject* argument : given.positional) lazy.items.push_back(made_lazy(argument, 0));
   for (PyObject* argument : given.values) lazy.items.push_back(made_lazy(argument, 0));
   lazy.names = given.keyword_names();
+  if (std::any_of(nodes_.begin(), nodes_.end(), std::mem_fn(&Node::is_tracked))) {
+    recording_.saved_tensor_hooks = saved_tensor_hooks();
+  }
   function_mode_pause_.reset();
   return !must_run_as_given_ && !nodes_.empty();
 }
@@ -93,7 +96,6 @@ nb::object LazyArguments::lazy_array(nb::handle array) {
   if (!node && !must_run_as_given_ && is_tensor(array))
     torch_support("refuse_if_freed")(recording_.function->name, array);
   if (!node) return nb::borrow(array);
-  if (node->is_tracked()) recording_.saved_tensor_hooks = saved_tensor_hooks();
   nodes_.push_back(node.get());
   ++node->references;
   nb::object lazy = new_lazy(recording_, std::move(node));
