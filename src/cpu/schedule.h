@@ -197,6 +197,8 @@ struct Schedule {
   std::forward_list<Conversion> conversions;
 
   Stores stores = Stores::kCached;
+  /// Whether kernels should prefetch the lines of the result that they will store to next.
+  bool prefetches_dst = false;
   /// What a task needs of its runtime::Scratch: for the moves, and for the largest staged block.
   std::int64_t scratch_bytes = 0;
   std::int64_t staging_bytes = 0;

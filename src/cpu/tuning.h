@@ -108,12 +108,14 @@ inline constexpr int kPrefetchedSquaresAhead = 2;
 // Prefetching for ordinary stores. The figures are from an Intel Xeon (Sapphire Rapids), where a
 // store that misses the L2 cache holds up those behind it.
 
-/// Rows, shuffles and unzips that write this much in all prefetch their destination, so far ahead.
-/// That gains 5 to 10% in the mean, and a fifth or more for large images. Half the distance gains
-/// less, and twice it no more. A smaller result stays in the L2 cache.
-inline constexpr std::int64_t kMinPrefetchedBytes = 1 << 20;
-inline constexpr std::int64_t kPrefetchedBytesAhead = 1024;
-/// A row prefetches a whole later row at once. For rows further apart that loses up to a third.
+/// In a pass that writes this much, rows, shuffles and unzips prefetch their destination. That
+/// gains 5 to 10% in the mean, and a fifth or more for large images. A smaller result stays in the
+/// L2 cache.
+inline constexpr std::int64_t kMinPrefetchedPassBytes = 2 << 20;
+/// How far ahead of the stores. Half this distance gains less, and twice it no more.
+inline constexpr std::int64_t kPrefetchedDstBytesAhead = 1024;
+/// Each row prefetches a whole later row at once. That makes rows that lie further apart than this
+/// up to a third slower.
 inline constexpr std::int64_t kMaxPrefetchedRowStepBytes = 8 << 10;
 
 // Streaming.

@@ -100,30 +100,38 @@ TEST(Schedule, ShortRowsAreStagedWhileLaterOnesArePrefetched) {
   EXPECT_GT(schedule.groups[0].prefetches.count, 0U);
 }
 
-/// Whether the moves of the schedule's first block prefetch their destination.
-bool prefetches_destination(const Value& x, const Value& y, Stores stores = Stores::kCached) {
-  const cpu::Schedule schedule = schedule_of(Plan({x}, {y}), stores);
+/// Whether the first move of `y` prefetches its destination. Its kernel must be of that family.
+bool prefetches_dst(const Value& x, const Value& y, cpu::KernelFamily family,
+                    Stores stores = Stores::kCached) {
+  const Plan plan({x}, {y});
+  const cpu::Schedule schedule = schedule_of(plan, stores);
+  EXPECT_EQ(families_of(schedule) & ~cpu::kStreamed, family) << plan.describe();
   const cpu::Move& move = schedule.moves.at(schedule.groups.at(0).full.moves.first);
   if (move.shuffle == nullptr) return move.box.dst_ahead != 0;
-  EXPECT_EQ(move.shuffle->family, cpu::kShuffle);
   const auto* table = static_cast<const cpu::ShuffleTable*>(move.shuffle->table.get());
   return table->prefetched_rounds_ahead != 0;
 }
 
 TEST(Schedule, OnlyLargeResultsWithOrdinaryStoresArePrefetched) {
   for (const std::int64_t rows : {100, 2000}) {
-    const Value x(Layout(DType::kUInt8, {rows, 640, 3}));
-    for (const Value& y : {slice(x, {Range{0, 600}}, {1}), flip(x, {1}), transpose(x, {2, 0, 1})}) {
-      if (!cpu::kernels().has_lookup && y.shape()[1] != 600) continue;
-      EXPECT_EQ(prefetches_destination(x, y), rows == 2000) << Plan({x}, {y}).describe();
+    for (const Stores stores : {Stores::kCached, Stores::kStreamedRows}) {
+      const bool expected = rows == 2000 && stores == Stores::kCached;
+      const Value x(Layout(DType::kUInt8, {rows, 640, 3}));
+      EXPECT_EQ(prefetches_dst(x, slice(x, {Range{0, 600}}, {1}), cpu::kRows, stores), expected);
+      if (!has_wide_vectors()) continue;
+      EXPECT_EQ(prefetches_dst(x, flip(x, {1}), cpu::kShuffle, stores), expected);
+      EXPECT_EQ(prefetches_dst(x, transpose(x, {2, 0, 1}), cpu::kUnzip, stores), expected);
     }
-    EXPECT_FALSE(prefetches_destination(x, flip(x, {1}), Stores::kStreamedRows));
   }
 }
 
-TEST(Schedule, FarCopiesOfARowAreNotPrefetched) {
-  const Value x(Layout(DType::kFloat32, {1 << 20}));
-  EXPECT_FALSE(prefetches_destination(x, tile(x, {2})));
+TEST(Schedule, StoresThatJumpFarAreNotPrefetched) {
+  const Value row(Layout(DType::kFloat32, {1 << 20}));
+  EXPECT_FALSE(prefetches_dst(row, tile(row, {2}), cpu::kRows));
+  if (!has_wide_vectors()) return;
+  const Value x(Layout(DType::kInt32, {20, 8, 357, 31}));
+  const Value tiled = transpose(slice(x, {Range{0, 31, 2}}, {3}), {2, 1, 0, 3});
+  EXPECT_FALSE(prefetches_dst(x, tiled, cpu::kShuffle));
 }
 
 // The vector kernel transposes squares if its rows are dense terms of neighbouring totals.

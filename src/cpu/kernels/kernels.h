@@ -148,8 +148,7 @@ struct ShuffleTable {
   std::int64_t bytes;
   /// From one period to the next in the destination. Only a round of one period may leave a gap.
   std::int64_t period_step;
-  /// If not 0, each round prefetches the destination and the first source of the round that comes
-  /// so many later.
+  /// If not 0, round n prefetches the destination and the first source of round n plus this.
   std::int64_t prefetched_rounds_ahead;
   Window windows[kMaxVectors][kMaxSlots];
   /// They also supply the constant bytes.

@@ -20,14 +20,6 @@ BoxLoop take_loop(map::Loops& loops) {
 
 }  // namespace
 
-std::int64_t prefetched_bytes_ahead(std::span<const Part> parts, const BlockOptions& options) {
-  if (options.is_staged || parts[0].to.is_scratch) return 0;
-  std::int64_t bytes = 0;
-  for (const Part& part : parts) bytes += map::cell_count(part) * part.dst_cell_bytes;
-  return size_product(bytes, options.repetitions) >= kMinPrefetchedBytes ? kPrefetchedBytesAhead
-                                                                         : 0;
-}
-
 BlockBuilder::BlockBuilder(Schedule& schedule, const BlockOptions& options)
     : schedule_(schedule), options_(options) {
   if (options.first_free_scratch > 0) use_scratch_up_to(options.first_free_scratch);
@@ -46,7 +38,7 @@ Move& BlockBuilder::add_rows(const Part& part, std::size_t outer_loops, BoxLoop 
   const BoxLoop planes = take_loop(outer.loops);
   Box box = {planes, rows, row};
   if (rows.dst_step > 0 && rows.dst_step <= kMaxPrefetchedRowStepBytes) {
-    box.dst_ahead = round_up(prefetched_bytes_ahead({&part, 1}, options_), rows.dst_step);
+    box.dst_ahead = round_up(options_.dst_ahead(part), rows.dst_step);
   }
   return add_box(outer, box, kernel, parameters);
 }

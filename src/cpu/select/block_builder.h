@@ -6,10 +6,16 @@
 #include <span>
 
 #include "cpu/select/part.h"
+#include "cpu/tuning.h"
 
 namespace restride::cpu {
 
 struct BlockOptions {
+  /// How far ahead of its stores the kernel that writes this part should prefetch, or 0.
+  std::int64_t dst_ahead(const Part& part) const {
+    return prefetches_dst && !part.to.is_scratch ? kPrefetchedDstBytesAhead : 0;
+  }
+
   /// Program::constants.
   std::span<const unsigned char> constants;
   /// Whether long rows are streamed to their destination. Whoever runs such moves must call
@@ -24,13 +30,11 @@ struct BlockOptions {
   /// The scratch memory below this offset is the caller's. Parts may read it or write it, and the
   /// moves keep what they make on the way above it.
   std::int64_t first_free_scratch = 0;
+  /// Schedule::prefetches_dst.
+  bool prefetches_dst = false;
   /// How often one run of the plan runs this block. Long tables are made only if that is often.
   std::int64_t repetitions = 1;
 };
-
-/// How far ahead of its stores the kernel that writes these parts should prefetch. It is 0 if their
-/// destination is likely to be in the core's own caches already.
-std::int64_t prefetched_bytes_ahead(std::span<const Part> parts, const BlockOptions& options);
 
 /// How a part's repeats go through scratch memory.
 enum class Repeats {

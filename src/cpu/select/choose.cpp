@@ -70,7 +70,7 @@ class PeriodKernels {
     if (best >= cycles_) return;
     cycles_ = best;
     if (shuffle.cycles == best) {
-      best_ = build_shuffle(period, shuffle, prefetched_bytes_ahead(parts, options_));
+      best_ = build_shuffle(period, shuffle, options_.dst_ahead(parts[0]));
     } else if (zip && zip->cycles == best) {
       best_ = build_zip(period, *zip);
     } else if (weave) {

@@ -90,10 +90,15 @@ void fill_alignments(ShuffleTable& table, const Period& period) {
   }
 }
 
-/// Whether what lies so many bytes after a store is soon written too. In a tile it is not.
+/// Whether, for most of its stores, the shuffle will soon write the address that lies `bytes`
+/// further on. It will not in a tile, whose rows are short and far apart.
 bool writes_long_stretches(const Period& period, std::int64_t bytes) {
-  const std::int64_t plane_step = period.slot(0, 0).loops.end()[-2].dst_step;
-  return period.loop().count * period.loop().dst_step >= bytes || plane_step <= bytes;
+  const map::Loop planes = period.slot(0, 0).loops.end()[-2];
+  std::int64_t stretch = period.loop().count * period.loop().dst_step;
+  if (planes.count > 1 && planes.dst_step <= stretch + bytes) {
+    stretch = planes.count * planes.dst_step;
+  }
+  return stretch >= 2 * bytes;
 }
 
 }  // namespace
@@ -130,14 +135,13 @@ ShuffleOutline propose_shuffle(const Period& period) {
   return best;
 }
 
-Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline,
-                      std::int64_t prefetched_bytes_ahead) {
+Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline, std::int64_t dst_ahead) {
   const auto table = std::make_shared<ShuffleTable>();
   table->periods = outline.periods;
   table->bytes = outline.periods * period.size();
   table->period_step = period.loop().dst_step;
-  if (writes_long_stretches(period, prefetched_bytes_ahead)) {
-    table->prefetched_rounds_ahead = ceil_div(prefetched_bytes_ahead, table->bytes);
+  if (writes_long_stretches(period, dst_ahead)) {
+    table->prefetched_rounds_ahead = ceil_div(dst_ahead, table->bytes);
   }
   for (int vector = 0; vector < outline.vectors; ++vector) {
     fill_windows(period, outline, vector, table->windows[vector]);

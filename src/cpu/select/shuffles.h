@@ -22,7 +22,7 @@ struct ShuffleOutline {
 
 /// The period must have bytes.
 ShuffleOutline propose_shuffle(const Period& period);
-Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline,
-                      std::int64_t prefetched_bytes_ahead);
+/// `dst_ahead` is BlockOptions::dst_ahead().
+Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline, std::int64_t dst_ahead);
 
 }  // namespace restride::cpu

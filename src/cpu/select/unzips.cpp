@@ -83,7 +83,7 @@ void add_unzip(BlockBuilder& block, Part part, const Unzip& unzip) {
   const map::Loop* columns = &part.loops[unzip.column_loop];
   Box box = {box_loop_of(*columns), box_loop_of(part.loops.back()), {1, cell, cell}};
   if (!part.from.is_scratch) box.next_src = block.options().next_src;
-  box.dst_ahead = prefetched_bytes_ahead({&part, 1}, block.options());
+  box.dst_ahead = block.options().dst_ahead(part);
   part.loops.erase(columns);
   part.loops.pop_back();
   block.add_box(part, box, unzip.kernel, block.keep(unzip.table));
