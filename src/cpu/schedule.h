@@ -174,6 +174,8 @@ struct NibblePieces {
 /// each line of the output first.
 enum class Stores : std::uint8_t {
   kCached,
+  /// The same, but kernels prefetch the lines that they will store to next.
+  kPrefetched,
   /// Long rows are streamed. Other cells are first put in such rows, in scratch memory.
   kStreamedRows,
   /// The same, but a transpose whose rows are whole cache lines streams them by itself.
@@ -181,7 +183,9 @@ enum class Stores : std::uint8_t {
 };
 
 struct Schedule {
-  bool streams() const { return stores != Stores::kCached; }
+  bool streams() const {
+    return stores == Stores::kStreamedRows || stores == Stores::kStreamedSquares;
+  }
   std::int64_t cost() const { return groups.empty() ? 0 : groups.back().end_cost(); }
 
   std::vector<Group> groups;
@@ -197,8 +201,6 @@ struct Schedule {
   std::forward_list<Conversion> conversions;
 
   Stores stores = Stores::kCached;
-  /// Whether kernels should prefetch the lines of the result that they will store to next.
-  bool prefetches_dst = false;
   /// What a task needs of its runtime::Scratch: for the moves, and for the largest staged block.
   std::int64_t scratch_bytes = 0;
   std::int64_t staging_bytes = 0;

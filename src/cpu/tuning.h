@@ -105,14 +105,11 @@ inline constexpr std::int64_t kCacheWays = 8;
 /// (Sapphire Rapids) it makes matrices with odd sides two to six times faster.
 inline constexpr int kPrefetchedSquaresAhead = 2;
 
-// Prefetching for ordinary stores. The figures are from an Intel Xeon (Sapphire Rapids), where a
-// store that misses the L2 cache holds up those behind it.
+// Prefetching for ordinary stores. On an Intel Xeon (Sapphire Rapids), a store that misses the L2
+// cache holds up those behind it, and prefetching gains 5 to 10% in the mean. On an AMD EPYC
+// (Zen 5) it loses 5%, and up to a third. So trials decide, and these figures are from the Xeon.
 
-/// In a pass that writes this much, rows, shuffles and unzips prefetch their destination. That
-/// gains 5 to 10% in the mean, and a fifth or more for large images. A smaller result stays in the
-/// L2 cache.
-inline constexpr std::int64_t kMinPrefetchedPassBytes = 2 << 20;
-/// How far ahead of the stores. Half this distance gains less, and twice it no more.
+/// How far ahead of its stores a kernel prefetches. Half this gains less, and twice it no more.
 inline constexpr std::int64_t kPrefetchedDstBytesAhead = 1024;
 /// Each row prefetches a whole later row at once. That makes rows that lie further apart than this
 /// up to a third slower.

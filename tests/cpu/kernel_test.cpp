@@ -81,6 +81,7 @@ Kernels check_chain(DType dtype, const Ints& shape, int count, Chain chain) {
   };
   check_at({false}, {false, 3}, runner_of(plan));
   check_at({true}, {true}, runner_of(plan));
+  check_at({true}, {true}, runner_of(plan, schedule_of(plan, cpu::Stores::kPrefetched)));
   if (streams_squares) {
     check_at({true}, {false}, runner_of(plan, squares));
     check_at({false}, {true, 16}, runner_of(plan, squares));

@@ -17,7 +17,8 @@ namespace {
 
 using cpu::Stores;
 
-constexpr Stores kAllStores[] = {Stores::kCached, Stores::kStreamedRows, Stores::kStreamedSquares};
+constexpr Stores kAllStores[] = {Stores::kCached, Stores::kPrefetched, Stores::kStreamedRows,
+                                 Stores::kStreamedSquares};
 
 std::vector<Stores> ways_of(const Plan& plan) {
   const auto ways = cpu::store_options(program_of(plan), program_of(plan).passes.back()).ways;
@@ -64,7 +65,7 @@ TEST(Schedule, APadsPiecesCountTheirSourceOnce) {
   EXPECT_EQ(ways_of(Plan({x}, {tile(x, {1, 3})}))[0], Stores::kStreamedRows);
 }
 
-TEST(Schedule, OnlyPassesNearTheSizeOfTheCacheTryBothKindsOfStores) {
+TEST(Schedule, OnlyPassesNearTheSizeOfTheCacheTryBothOrdinaryAndStreamingStores) {
   // The input and the output together take so many bytes.
   const auto matrix = [](std::int64_t bytes) {
     return Value(Layout(DType::kFloat32, {bytes / 2 / 1024, 256}));
@@ -72,8 +73,13 @@ TEST(Schedule, OnlyPassesNearTheSizeOfTheCacheTryBothKindsOfStores) {
   const auto of_neg = [&](const Value& x) { return ways_of(Plan({x}, {neg(x)})); };
   const std::int64_t own = own_cache_bytes();
   EXPECT_EQ(of_neg(matrix(own / 10)), std::vector{Stores::kCached});
-  EXPECT_EQ(of_neg(matrix(own * 2 / 5)), (std::vector{Stores::kCached, Stores::kStreamedRows}));
-  EXPECT_EQ(of_neg(matrix(own)), (std::vector{Stores::kStreamedRows, Stores::kCached}));
+  EXPECT_EQ(of_neg(matrix(own * 2 / 5)),
+            (std::vector{Stores::kCached, Stores::kStreamedRows, Stores::kPrefetched}));
+  EXPECT_EQ(of_neg(matrix(own)),
+            (std::vector{Stores::kStreamedRows, Stores::kPrefetched, Stores::kCached}));
+  const Value near = matrix(own * 2 / 5);
+  EXPECT_EQ(ways_of(Plan({near}, {transpose(near, {1, 0})})),
+            (std::vector{Stores::kCached, Stores::kStreamedRows, Stores::kStreamedSquares}));
   const Value x = matrix(3 * runtime::last_level_cache_bytes());
   EXPECT_EQ(of_neg(x), std::vector{Stores::kStreamedRows});
   EXPECT_EQ(ways_of(Plan({x}, {transpose(x, {1, 0})})),
@@ -102,7 +108,7 @@ TEST(Schedule, ShortRowsAreStagedWhileLaterOnesArePrefetched) {
 
 /// Whether the first move of `y` prefetches its destination. Its kernel must be of that family.
 bool prefetches_dst(const Value& x, const Value& y, cpu::KernelFamily family,
-                    Stores stores = Stores::kCached) {
+                    Stores stores = Stores::kPrefetched) {
   const Plan plan({x}, {y});
   const cpu::Schedule schedule = schedule_of(plan, stores);
   EXPECT_EQ(families_of(schedule) & ~cpu::kStreamed, family) << plan.describe();
@@ -112,16 +118,14 @@ bool prefetches_dst(const Value& x, const Value& y, cpu::KernelFamily family,
   return table->prefetched_rounds_ahead != 0;
 }
 
-TEST(Schedule, OnlyLargeResultsWithOrdinaryStoresArePrefetched) {
-  for (const std::int64_t rows : {100, 2000}) {
-    for (const Stores stores : {Stores::kCached, Stores::kStreamedRows}) {
-      const bool expected = rows == 2000 && stores == Stores::kCached;
-      const Value x(Layout(DType::kUInt8, {rows, 640, 3}));
-      EXPECT_EQ(prefetches_dst(x, slice(x, {Range{0, 600}}, {1}), cpu::kRows, stores), expected);
-      if (!has_wide_vectors()) continue;
-      EXPECT_EQ(prefetches_dst(x, flip(x, {1}), cpu::kShuffle, stores), expected);
-      EXPECT_EQ(prefetches_dst(x, transpose(x, {2, 0, 1}), cpu::kUnzip, stores), expected);
-    }
+TEST(Schedule, RowsShufflesAndUnzipsPrefetchOnlyWhenAsked) {
+  const Value x(Layout(DType::kUInt8, {2000, 640, 3}));
+  for (const Stores stores : {Stores::kCached, Stores::kPrefetched, Stores::kStreamedRows}) {
+    const bool expected = stores == Stores::kPrefetched;
+    EXPECT_EQ(prefetches_dst(x, slice(x, {Range{0, 600}}, {1}), cpu::kRows, stores), expected);
+    if (!has_wide_vectors()) continue;
+    EXPECT_EQ(prefetches_dst(x, flip(x, {1}), cpu::kShuffle, stores), expected);
+    EXPECT_EQ(prefetches_dst(x, transpose(x, {2, 0, 1}), cpu::kUnzip, stores), expected);
   }
 }
 

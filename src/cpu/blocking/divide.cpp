@@ -65,14 +65,7 @@ class Divider {
 
   Schedule divide_pass(const plan::Pass& pass) && {
     std::size_t pieces = 0;
-    std::int64_t bytes = 0;
-    for (const plan::Target& target : pass.targets) {
-      pieces += target.pieces.size();
-      bytes = size_sum(bytes, size_product(target.cells, target.dtype.size()));
-    }
-    // A run in place may write only a small part of those bytes.
-    schedule_.prefetches_dst =
-        !schedule_.streams() && !is_for_runs_in_place_ && bytes >= kMinPrefetchedPassBytes;
+    for (const plan::Target& target : pass.targets) pieces += target.pieces.size();
     schedule_.families.resize(pieces);
     schedule_.moves.reserve(pieces);
 

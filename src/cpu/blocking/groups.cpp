@@ -31,7 +31,7 @@ Block add_block(Schedule& schedule, const plan::Program& program, const GroupLoo
       .streams = schedule.streams(),
       .streams_squares = schedule.stores == Stores::kStreamedSquares && staged == 0,
       .is_staged = staged > 0,
-      .prefetches_dst = schedule.prefetches_dst,
+      .prefetches_dst = schedule.stores == Stores::kPrefetched,
       .repetitions = repetitions};
   if (schedule.streams() && !is_prefetched && block.size() == 1 && loops.blocks() > 1 &&
       block[0].gather == nullptr) {

@@ -132,7 +132,18 @@ StoreOptions store_options(const plan::Program& program, const plan::Pass& pass)
   if (!is_given && size_product(cells, 2 * widest_bytes) < min_tried_bytes())
     return {{Stores::kCached}, 0};
 
-  return options_for(traffic_of(program, pass));
+  const Traffic traffic = traffic_of(program, pass);
+  StoreOptions options = options_for(traffic);
+  // Prefetching helps ordinary stores on some CPUs and slows them on others, so it is tried
+  // wherever they are. A transpose has a prefetch of its own.
+  auto& ways = options.ways;
+  if (ways.size() > 1 && !traffic.transposes) {
+    // The trial after streaming finds the caches cold. That handicap goes to prefetching, so that
+    // it does not beat ordinary stores by the order of the trials alone.
+    ways.insert(std::find(ways.begin(), ways.end(), Stores::kStreamedRows) + 1,
+                Stores::kPrefetched);
+  }
+  return options;
 }
 
 }  // namespace restride::cpu

@@ -30,7 +30,7 @@ struct BlockOptions {
   /// The scratch memory below this offset is the caller's. Parts may read it or write it, and the
   /// moves keep what they make on the way above it.
   std::int64_t first_free_scratch = 0;
-  /// Schedule::prefetches_dst.
+  /// Whether kernels should prefetch the lines of the result that they will store to next.
   bool prefetches_dst = false;
   /// How often one run of the plan runs this block. Long tables are made only if that is often.
   std::int64_t repetitions = 1;
