@@ -50,8 +50,8 @@ set_tests_properties(slow PROPERTIES LABELS slow)
 # The suites whose names start with Kernel run on each set of kernels, with other cases each time.
 add_suites(kernels "Kernel*")
 add_suites(kernels_streaming "Kernel*" RESTRIDE_TEST_SEED=1000000 RESTRIDE_STREAM_BYTES=0)
-# On a CPU with AVX-512, the other suites leave only short rows to the AVX2 machine.
-add_suites(kernels_avx2 "KernelFormula*" RESTRIDE_TEST_SEED=4000000 RESTRIDE_ISA=avx2)
+# On a CPU with AVX-512, the other suites leave only some formulas and shuffles to AVX2.
+add_suites(kernels_avx2 "Kernel*" RESTRIDE_TEST_SEED=4000000 RESTRIDE_ISA=avx2)
 add_suites(kernels_portable "Kernel*" RESTRIDE_TEST_SEED=2000000 RESTRIDE_ISA=portable)
 add_suites(kernels_portable_streaming "Kernel*"
   RESTRIDE_TEST_SEED=3000000 RESTRIDE_ISA=portable RESTRIDE_STREAM_BYTES=0)

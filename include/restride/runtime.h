@@ -22,7 +22,7 @@ RESTRIDE_API void empty_cache();
 struct Info {
   std::string version;
   /// "portable", "avx2" or "neon": the best that the CPU has, unless RESTRIDE_ISA names a lower
-  /// one. With "avx2", arithmetic also uses AVX-512 if the CPU has it, unless RESTRIDE_ISA says
+  /// one. With "avx2", some kernels also use AVX-512 if the CPU has it, unless RESTRIDE_ISA says
   /// "avx2".
   std::string isa;
   int threads = 0;

@@ -33,6 +33,14 @@ const Machine& machine_for(std::int64_t row_bytes) {
   return **machine;
 }
 
+ShuffleKernel shuffle_kernel_for(int vectors, int slots, Windows windows, Finish finish) {
+  if (windows != Windows::kWide) return kernels().shuffle(vectors, slots, windows, finish);
+#if defined(__x86_64__)
+  if (runtime::uses_vbmi()) return vbmi::wide_shuffle_kernel(vectors, slots, finish);
+#endif
+  return nullptr;
+}
+
 const KernelTable& kernels() {
   static const KernelTable& table = []() -> const KernelTable& {
 #if defined(__x86_64__)

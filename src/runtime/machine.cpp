@@ -50,6 +50,15 @@ bool uses_avx512() {
 #endif
 }
 
+bool uses_vbmi() {
+#if defined(__x86_64__)
+  static const bool uses = uses_avx512() && __builtin_cpu_supports("avx512vbmi");
+  return uses;
+#else
+  return false;
+#endif
+}
+
 std::int64_t usable_memory_bytes() {
   static const std::int64_t bytes =
       std::min(std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE), memory_limit_bytes());

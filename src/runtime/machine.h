@@ -17,6 +17,10 @@ Isa chosen_isa();
 /// Whether formulas may also use AVX-512: the CPU runs it, and RESTRIDE_ISA names no lower set.
 bool uses_avx512();
 
+/// Whether shuffles may use the byte permutation of AVX-512 VBMI: uses_avx512(), and the CPU has
+/// it.
+bool uses_vbmi();
+
 /// Physical memory, capped by the control group's limit.
 std::int64_t usable_memory_bytes();
 

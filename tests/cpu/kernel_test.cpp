@@ -1,6 +1,7 @@
 #include "cpu/kernel_set.h"
 #include "cpu/schedules.h"
 #include "cpu/tuning.h"
+#include "runtime/machine.h"
 #include "support/random.h"
 #include "support/random_tensor.h"
 #include "support/reference.h"
@@ -140,6 +141,30 @@ TEST(KernelFamily, StepsAndReversals) {
   }
   const auto drop_alpha = [](const auto& x) { return slice(x, {Range{0, 3}}, {1}); };
   EXPECT_TRUE(check_chain(DType::kUInt8, {1001, 4}, drop_alpha).are_just(cpu::kShuffle));
+}
+
+TEST(KernelFamily, MirrorsAndChannelMoves) {
+  for (const DType dtype : {DType::kUInt8, DType::kFloat16, DType::kFloat32}) {
+    for (const std::int64_t channels : {2, 3, 5, 7}) {
+      // From rows that are too short for a wide window to rows of several rounds.
+      for (const std::int64_t pixels : {5, 11, 21, 22, 33, 130}) {
+        const Ints shape = {3000 / pixels, pixels, channels};
+        check_chain(dtype, shape, [](const auto& x) { return flip(x, {1}); });
+        check_chain(dtype, shape, [](const auto& x) { return neg(flip(x, {2})); });
+      }
+    }
+  }
+}
+
+TEST(KernelFamily, AMirrorOfPixelsTakesOneWideWindowForEachVector) {
+  if (!runtime::uses_vbmi()) GTEST_SKIP() << "Wide windows need AVX-512 VBMI";
+  for (const DType dtype : {DType::kUInt8, DType::kFloat32}) {
+    const Value x(Layout(dtype, {100, 640, 3}));
+    const cpu::Schedule schedule = schedule_of(Plan({x}, {flip(x, {1})}));
+    ASSERT_FALSE(schedule.shuffles.empty());
+    EXPECT_EQ(schedule.shuffles.front().kernel,
+              cpu::shuffle_kernel_for(3, 1, cpu::Windows::kWide, cpu::Finish::kNone));
+  }
 }
 
 TEST(KernelFamily, NarrowPads) {

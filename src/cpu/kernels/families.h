@@ -19,7 +19,7 @@ void streamed_gather(char* dst, const char* table, const char* indices, std::int
                      std::int64_t readable, const IndexedRows& rows);
 bool any_outside(const char* numbers, std::int64_t count, std::int64_t lowest,
                  std::int64_t highest);
-ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, Finish finish);
+ShuffleKernel shuffle_kernel(int vectors, int slots, Windows windows, Finish finish);
 ShuffleKernel weave_kernel(int rounds, Finish finish);
 ShuffleKernel zip_kernel(int side, bool masked);
 Kernel unzip_kernel(int side, Finish finish);

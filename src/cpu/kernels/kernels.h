@@ -123,7 +123,16 @@ using ShuffleKernel = void (*)(char* dst, std::int64_t planes, std::int64_t dst_
                                std::int64_t periods, const ShuffleSource* sources,
                                const void* table);
 
-/// A shuffle builds each vector from *windows*: loads of 16 bytes from its sources, whose bytes a
+inline constexpr int kWideWindowBytes = 64;
+
+/// How a shuffle loads the windows that one lookup takes its bytes from.
+enum class Windows : std::uint8_t {
+  kPerLane,    ///< 16 bytes for each lane of the vector.
+  kBroadcast,  ///< The same 16 bytes for all lanes.
+  kWide,       ///< The same kWideWindowBytes for all lanes. Only AVX-512 VBMI has such a lookup.
+};
+
+/// A shuffle builds each vector from *windows*: short loads from its sources, whose bytes a
 /// lookup puts in their places. The table describes one *round*, which writes some whole periods as
 /// a few vectors. The last of those moves back, to end where the round does. A plane must have the
 /// periods of a round, or more.
@@ -355,9 +364,9 @@ struct KernelTable {
   // The next five return null where there is no such kernel. The first four need a byte lookup,
   // which the portable set lacks.
 
-  /// Takes a ShuffleTable. With `broadcast`, all lanes of a window are the same. With masks, the
-  /// source may be the destination.
-  ShuffleKernel (*shuffle)(int vectors, int slots, bool broadcast, Finish finish);
+  /// Takes a ShuffleTable, whose windows are not wide. With masks, the source may be the
+  /// destination.
+  ShuffleKernel (*shuffle)(int vectors, int slots, Windows windows, Finish finish);
   /// Takes a WeaveTable.
   ShuffleKernel (*weave)(int rounds_per_batch, Finish finish);
   /// Takes a ZipTable, and `side` slots, which is a power of two.
@@ -400,6 +409,10 @@ const KernelTable& kernel_table();
 namespace avx2 {
 const KernelTable& kernel_table();
 }
+namespace vbmi {
+/// KernelTable::shuffle for wide windows, with the vectors of AVX2.
+ShuffleKernel wide_shuffle_kernel(int vectors, int slots, Finish finish);
+}  // namespace vbmi
 namespace neon {
 const KernelTable& kernel_table();
 }

@@ -7,9 +7,23 @@
 namespace restride::cpu::RESTRIDE_ISA {
 namespace {
 
+template <Windows kWindows>
+[[gnu::always_inline]] inline Vector look_up_window(const char* source,
+                                                    const std::int64_t (&lane_offsets)[2],
+                                                    Vector indexes) {
+  const char* const first = source + lane_offsets[0];
+#ifdef RESTRIDE_ISA_VBMI
+  static_assert(kWindows == Windows::kWide);
+  return look_up_wide(first, indexes);
+#else
+  if constexpr (kWindows == Windows::kBroadcast) return look_up(load_broadcast(first), indexes);
+  return look_up(load_lanes(first, source + lane_offsets[1]), indexes);
+#endif
+}
+
 /// The last vector of a round and the last round of a plane move back to fit. With masks, those are
 /// read before what they overlap is written, so that the source may be the destination.
-template <int kVectors, int kSlots, bool kBroadcast, Finish kFinish>
+template <int kVectors, int kSlots, Windows kWindows, Finish kFinish>
 void shuffle(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::int64_t periods,
              const ShuffleSource* sources, const void* parameters) {
   const auto& table = *static_cast<const ShuffleTable*>(parameters);
@@ -39,10 +53,7 @@ void shuffle(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::i
     Vector value = {};
 #pragma GCC unroll 4
     for (int slot = 0; slot < kSlots; ++slot) {
-      const char* const first = from[slot] + offsets[vector][slot][0];
-      const Vector window = kBroadcast ? load_broadcast(first)
-                                       : load_lanes(first, from[slot] + offsets[vector][slot][1]);
-      value |= look_up(window, indexes[vector][slot]);
+      value |= look_up_window<kWindows>(from[slot], offsets[vector][slot], indexes[vector][slot]);
     }
     return value;
   };
@@ -104,21 +115,20 @@ void shuffle(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::i
   }
 }
 
-template <bool kBroadcast, int kVectors = 1, int kSlots = 1>
+template <Windows kWindows, int kVectors = 1, int kSlots = 1>
 ShuffleKernel shuffle_for(int vectors, int slots, Finish finish) {
   if constexpr (!kHasLookup || kVectors > ShuffleTable::kMaxVectors ||
                 kSlots > ShuffleTable::kMaxSlots) {
     return nullptr;
   } else {
     if (vectors > kVectors)
-      return shuffle_for<kBroadcast, kVectors + 1, kSlots>(vectors, slots, finish);
-    if (slots > kSlots)
-      return shuffle_for<kBroadcast, kVectors, kSlots + 1>(vectors, slots, finish);
+      return shuffle_for<kWindows, kVectors + 1, kSlots>(vectors, slots, finish);
+    if (slots > kSlots) return shuffle_for<kWindows, kVectors, kSlots + 1>(vectors, slots, finish);
     switch (finish) {
-      case Finish::kNone: return shuffle<kVectors, kSlots, kBroadcast, Finish::kNone>;
-      case Finish::kMasks: return shuffle<kVectors, kSlots, kBroadcast, Finish::kMasks>;
+      case Finish::kNone: return shuffle<kVectors, kSlots, kWindows, Finish::kNone>;
+      case Finish::kMasks: return shuffle<kVectors, kSlots, kWindows, Finish::kMasks>;
       case Finish::kCarryingMasks:
-        return shuffle<kVectors, kSlots, kBroadcast, Finish::kCarryingMasks>;
+        return shuffle<kVectors, kSlots, kWindows, Finish::kCarryingMasks>;
       default: return nullptr;
     }
   }
@@ -126,10 +136,18 @@ ShuffleKernel shuffle_for(int vectors, int slots, Finish finish) {
 
 }  // namespace
 
-ShuffleKernel shuffle_kernel(int vectors, int slots, bool broadcast, Finish finish) {
-  // With one lane, the two kinds of window are the same.
-  return broadcast ? shuffle_for<true>(vectors, slots, finish)
-                   : shuffle_for<kLanes == 1>(vectors, slots, finish);
+#ifdef RESTRIDE_ISA_VBMI
+ShuffleKernel wide_shuffle_kernel(int vectors, int slots, Finish finish) {
+  return shuffle_for<Windows::kWide>(vectors, slots, finish);
 }
+#else
+ShuffleKernel shuffle_kernel(int vectors, int slots, Windows windows, Finish finish) {
+  // With one lane, the two kinds of window are the same.
+  if constexpr (kLanes > 1) {
+    if (windows == Windows::kPerLane) return shuffle_for<Windows::kPerLane>(vectors, slots, finish);
+  }
+  return shuffle_for<Windows::kBroadcast>(vectors, slots, finish);
+}
+#endif
 
 }  // namespace restride::cpu::RESTRIDE_ISA

@@ -91,7 +91,7 @@ void Period::trace(const Part& part, int source, std::size_t level, std::int64_t
   sources_[source].offsets = sources_[source].offsets.hull({src, src + count});
 }
 
-detail::SmallVector<WindowCover, 32> cover(std::span<const Period::Byte> bytes) {
+detail::SmallVector<WindowCover, 32> cover(std::span<const Period::Byte> bytes, int window_bytes) {
   // Most lanes take a single window, which one look at their bytes tells.
   std::uint32_t left = 0;
   std::int64_t lowest = bytes[0].offset;
@@ -103,20 +103,20 @@ detail::SmallVector<WindowCover, 32> cover(std::span<const Period::Byte> bytes) 
     highest = std::max(highest, bytes[i].offset);
     has_one_source &= bytes[i].source == bytes[0].source;
   }
-  if (left != 0 && has_one_source && highest - lowest < kLaneBytes)
-    return {{bytes[0].source, lowest, left}};
+  if (left != 0 && has_one_source && highest - lowest < window_bytes)
+    return {{bytes[0].source, lowest, left, window_bytes}};
 
   detail::SmallVector<WindowCover, 32> windows;
   while (left != 0) {
     const Period::Byte& first = bytes[std::countr_zero(left)];
-    WindowCover window = {first.source, first.offset, 0};
+    WindowCover window = {first.source, first.offset, 0, window_bytes};
     for (std::uint32_t bits = left; bits != 0; bits &= bits - 1) {
       const Period::Byte& byte = bytes[std::countr_zero(bits)];
       if (byte.source == window.source) window.start = std::min(window.start, byte.offset);
     }
     for (std::uint32_t bits = left; bits != 0; bits &= bits - 1) {
       const Period::Byte& byte = bytes[std::countr_zero(bits)];
-      if (byte.source == window.source && byte.offset < window.start + kLaneBytes) {
+      if (byte.source == window.source && byte.offset < window.start + window_bytes) {
         window.covered |= bits & -bits;
       }
     }

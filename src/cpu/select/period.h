@@ -90,21 +90,23 @@ class Period {
   mutable detail::SmallVector<Byte, 128> bytes_;
 };
 
-/// A load of 16 bytes, and the bytes of a vector that it supplies.
+/// A load of `bytes` from a source, and the bytes of a vector that it supplies.
 struct WindowCover {
   /// Where to load it, so that the load stays in a range if that is long enough.
   std::int64_t start_within(Interval allowed) const {
-    return std::min(start, std::max(allowed.lo, allowed.hi - kLaneBytes));
+    return std::min(start, std::max(allowed.lo, allowed.hi - bytes));
   }
 
   int source;
   std::int64_t start;
   /// A bit for each of the bytes that cover() was given.
   std::uint32_t covered;
+  int bytes = kLaneBytes;
 };
 
 /// Returns the fewest windows that supply some bytes, 32 at most, apart from the constant ones.
-detail::SmallVector<WindowCover, 32> cover(std::span<const Period::Byte> bytes);
+detail::SmallVector<WindowCover, 32> cover(std::span<const Period::Byte> bytes,
+                                           int window_bytes = kLaneBytes);
 
 /// Sets the indexes of a lookup for the bytes that a window covers, if it is loaded from `start`.
 void set_indexes(std::span<const Period::Byte> bytes, const WindowCover& window, std::int64_t start,

@@ -12,39 +12,53 @@ namespace {
 
 constexpr int kMaxSlots = ShuffleTable::kMaxSlots;
 
-/// The bytes that one window of each slot supplies: a lane, or with `broadcast` a whole vector.
+/// The bytes that one window of each slot supplies: a lane, or a whole vector.
 int width_of(const ShuffleOutline& outline) {
-  return outline.broadcast ? kernels().vector_bytes : kLaneBytes;
+  return outline.windows == Windows::kPerLane ? kLaneBytes : kernels().vector_bytes;
 }
 
-/// Whether a round reads enough of each source to hold a window. In scratch memory a window may
-/// reach past the end.
-bool windows_fit(const Period& period, std::int64_t periods) {
+int window_bytes_of(const ShuffleOutline& outline) {
+  return outline.windows == Windows::kWide ? kWideWindowBytes : kLaneBytes;
+}
+
+/// What one slot adds to the time of a vector.
+double slot_cycles(const ShuffleOutline& outline) {
+  // A wide load nearly always crosses a cache line, and so counts as two.
+  if (outline.windows == Windows::kWide) return 1.2;
+  // A window takes one load and one lookup, and another load if a second lane has its own.
+  return width_of(outline) == kernels().vector_bytes ? 0.6 : 1.0;
+}
+
+/// Whether a round reads enough of each source to hold a window. In scratch memory a window of
+/// one lane may reach past the end.
+bool windows_fit(const Period& period, const ShuffleOutline& outline) {
+  const int bytes = window_bytes_of(outline);
   const auto holds_window = [&](const Period::Source& source) {
-    return source.first->from.is_scratch || source.reach(periods).size() >= kLaneBytes;
+    return (source.first->from.is_scratch && bytes == kLaneBytes) ||
+           source.reach(outline.periods).size() >= bytes;
   };
   return std::all_of(period.sources().begin(), period.sources().end(), holds_window);
 }
 
 /// Counts the slots of a table with these periods, vectors and kind of window, and its cycles.
 ShuffleOutline measured(const Period& period, ShuffleOutline outline) {
+  if (!windows_fit(period, outline)) return {};
   const int width = width_of(outline);
   for (int vector = 0; vector < outline.vectors; ++vector) {
     for (int at = 0; at < kernels().vector_bytes; at += width) {
       int slots[kMaxSlots] = {};
       for (const WindowCover& window :
-           cover(period.vector_of_round(outline.periods, vector).subspan(at, width))) {
+           cover(period.vector_of_round(outline.periods, vector).subspan(at, width),
+                 window_bytes_of(outline))) {
         if (++slots[window.source] <= outline.slots_of_source[window.source]) continue;
         ++outline.slots_of_source[window.source];
         if (++outline.slots > kMaxSlots) return {};
       }
     }
   }
-  // A window takes one load and one lookup, and another load if a second lane has its own.
-  const double per_slot = width == kernels().vector_bytes ? 0.6 : 1.0;
   const double per_vector =
       std::max(store_cycles(kernels().vector_bytes, outline.periods * period.loop().dst_step),
-               outline.slots * per_slot);
+               outline.slots * slot_cycles(outline));
   const double per_round = outline.vectors * per_vector + 0.5 + 0.25 * outline.slots;
   outline.cycles = ceil_div(period.loop().count, outline.periods) * per_round + 4 + outline.slots;
   outline.cycles *= static_cast<double>(period.planes());
@@ -67,7 +81,7 @@ void fill_windows(const Period& period, const ShuffleOutline& outline, int vecto
     const auto bytes =
         period.vector_of_round(outline.periods, vector).subspan(at, width_of(outline));
     int used[kMaxSlots] = {};
-    for (const WindowCover& found : cover(bytes)) {
+    for (const WindowCover& found : cover(bytes, window_bytes_of(outline))) {
       ShuffleTable::Window& window = windows[first_slots[found.source] + used[found.source]++];
       const std::int64_t start =
           found.start_within(period.sources()[found.source].reach(outline.periods));
@@ -107,21 +121,24 @@ ShuffleOutline propose_shuffle(const Period& period) {
   const int vector_bytes = kernels().vector_bytes;
   ShuffleOutline best;
   if (std::ssize(period.sources()) > kMaxSlots ||
-      kernels().shuffle(1, 1, false, period.finish()) == nullptr) {
+      shuffle_kernel_for(1, 1, Windows::kPerLane, period.finish()) == nullptr) {
     return best;
   }
+  const bool has_wide_windows =
+      shuffle_kernel_for(1, 1, Windows::kWide, period.finish()) != nullptr;
   const auto consider = [&](std::int64_t periods, int vectors) {
     const std::int64_t bytes = periods * period.size();
-    if (bytes < vector_bytes || bytes <= (vectors - 1) * vector_bytes ||
-        !windows_fit(period, periods))
-      return;
-    const ShuffleOutline by_lanes = measured(period, {.periods = periods, .vectors = vectors});
-    if (by_lanes.cycles < best.cycles) best = by_lanes;
+    if (bytes < vector_bytes || bytes <= (vectors - 1) * vector_bytes) return;
+    const auto slots_with = [&](Windows windows) {
+      const ShuffleOutline outline =
+          measured(period, {.periods = periods, .vectors = vectors, .windows = windows});
+      if (outline.cycles < best.cycles) best = outline;
+      return outline.slots;
+    };
     // With a single slot, the store takes as long as the two loads do.
-    if (by_lanes.slots == 1 || vector_bytes == kLaneBytes) return;
-    const ShuffleOutline broadcast =
-        measured(period, {.periods = periods, .vectors = vectors, .broadcast = true});
-    if (broadcast.cycles < best.cycles) best = broadcast;
+    if (slots_with(Windows::kPerLane) == 1 || vector_bytes == kLaneBytes) return;
+    slots_with(Windows::kBroadcast);
+    if (has_wide_windows) slots_with(Windows::kWide);
   };
   for (int vectors = 1; vectors <= ShuffleTable::kMaxVectors; ++vectors) {
     const std::int64_t most =
@@ -150,7 +167,7 @@ Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline, std::
   }
   fill_alignments(*table, period);
   Shuffle shuffle = {
-      kernels().shuffle(outline.vectors, outline.slots, outline.broadcast, period.finish()),
+      shuffle_kernel_for(outline.vectors, outline.slots, outline.windows, period.finish()),
       table,
       {},
       kShuffle};

@@ -12,8 +12,7 @@ struct ShuffleOutline {
   /// What one round through the table writes.
   std::int64_t periods = 0;
   int vectors = 0;
-  /// Whether all lanes of a vector read the same windows.
-  bool broadcast = false;
+  Windows windows = Windows::kPerLane;
   int slots = 0;
   int slots_of_source[ShuffleTable::kMaxSlots] = {};
   /// Infinite if no table fits.

@@ -4,9 +4,12 @@
 
 #include <cstdint>
 
+// vbmi.h takes all of this into a namespace of its own.
+#ifndef RESTRIDE_ISA
 #define RESTRIDE_ISA avx2
+#endif
 
-namespace restride::cpu::avx2 {
+namespace restride::cpu::RESTRIDE_ISA {
 
 inline constexpr int kVectorBytes = 32;
 using Vector = std::uint8_t __attribute__((vector_size(kVectorBytes)));
@@ -78,4 +81,4 @@ inline Halves halves_of_floats(Vector floats) {
   return Halves(_mm256_cvtps_ph(__m256(floats), _MM_FROUND_TO_NEAREST_INT));
 }
 
-}  // namespace restride::cpu::avx2
+}  // namespace restride::cpu::RESTRIDE_ISA

@@ -28,6 +28,8 @@
 
 #if defined(RESTRIDE_ISA_AVX512)
 #include "cpu/simd/avx512.h"
+#elif defined(RESTRIDE_ISA_VBMI)
+#include "cpu/simd/vbmi.h"
 #elif defined(RESTRIDE_ISA_AVX2)
 #include "cpu/simd/avx2.h"
 #elif defined(RESTRIDE_ISA_NEON)
