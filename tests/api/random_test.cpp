@@ -54,6 +54,18 @@ TEST(KernelRandom, LargeDenseTensors) {
                    .output_strides = kDense});
 }
 
+// Among all dtypes and operators, few cases would reach a kernel that casts as it rearranges.
+TEST(KernelRandom, CastsOfRearrangedCells) {
+  check_cases(1000, {.dtypes = {DType::kUInt8, DType::kInt16, DType::kFloat16, DType::kBFloat16,
+                                DType::kFloat32, DType::kFloat32, DType::kFloat64},
+                     .operators = {Operator::kAstype, Operator::kAstype, Operator::kTranspose,
+                                   Operator::kFlip, Operator::kSlice, Operator::kPad},
+                     .max_operators = 3,
+                     .empty_axes = false,
+                     .max_rank = 4,
+                     .large_percent = 1});
+}
+
 /// All operators, of which about a third are `favourite`.
 std::vector<Operator> operators_with(Operator favourite) {
   std::vector<Operator> operators = all_operators();

@@ -82,7 +82,8 @@ Kernels check_chain(DType dtype, const Ints& shape, int count, Chain chain) {
   };
   check_at({false}, {false, 3}, runner_of(plan));
   check_at({true}, {true}, runner_of(plan));
-  check_at({true}, {true}, runner_of(plan, schedule_of(plan, cpu::Stores::kPrefetched)));
+  // A kernel that aligns its stores moves furthest when the output starts just short of a vector.
+  check_at({true}, {false, 30}, runner_of(plan, schedule_of(plan, cpu::Stores::kPrefetched)));
   if (streams_squares) {
     check_at({true}, {false}, runner_of(plan, squares));
     check_at({false}, {true, 16}, runner_of(plan, squares));
@@ -341,6 +342,17 @@ TEST(KernelFamily, TransposesCastAsTheyStore) {
       EXPECT_TRUE(kernels.are_just(cpu::kTranspose)) << kernels.description;
       const Kernels aligned = check_chain(cast.first, {96, 227}, chain);
       EXPECT_EQ(aligned.streams_squares, has_lookup()) << aligned.description;
+    }
+  }
+}
+
+TEST(KernelFamily, UnzipsCastAsTheyStore) {
+  for (const auto& cast : kFinishCasts) {
+    const auto planes = [&](const auto& x) { return astype(transpose(x, {0, 2, 1}), cast.second); };
+    for (const std::int64_t channels : {2, 3, 4}) {
+      const Kernels kernels = check_chain(cast.first, {5, 682, channels}, planes);
+      EXPECT_TRUE(DType(cast.first).size() > 4 || kernels.are_just(cpu::kUnzip))
+          << kernels.description;
     }
   }
 }

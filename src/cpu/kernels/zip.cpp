@@ -66,8 +66,10 @@ void unzip(char* dst, const char* src, const Box& box, const void* parameters) {
   const std::int64_t ahead = box.next_src;
   const std::int64_t dst_ahead = box.dst_ahead;
 
-  // The second square may move back, so that its stores and all later ones are aligned.
-  const std::int64_t misaligned = -bytes_to_boundary(dst, kVectorBytes) & (kVectorBytes - 1);
+  // The second square may move back, so that its stores and all later ones are aligned. After a
+  // narrowing cast a store is less than a vector, and the square must move back by less than that.
+  const std::int64_t store_bytes = least(kVectorBytes, per_square * records.dst_step);
+  const std::int64_t misaligned = -bytes_to_boundary(dst, store_bytes) & (store_bytes - 1);
   const bool aligns = records.count >= kMinAlignedRounds * per_square;
   std::int64_t advanced =
       per_square - (aligns ? misaligned >> __builtin_ctzll(records.dst_step) : 0);
