@@ -62,6 +62,16 @@ SignMasks sign_masks_of(const CellOps& cell_ops, DType::Kind kind);
 /// No cell that takes a CellOp is wider.
 inline constexpr std::int64_t kMaxNumberBytes = 16;
 
+/// Replaces the complex number in `cell` by its absolute value.
+template <class Real>
+RESTRIDE_HOST_DEVICE void take_complex_abs(unsigned char* cell) {
+  const auto real = load_unaligned<Real>(cell);
+  const auto imag = load_unaligned<Real>(cell + sizeof(Real));
+  // In NumPy and PyTorch an infinity beats any NaN, but hypot() lets a signalling one win.
+  const bool is_infinite = std::isinf(real) || std::isinf(imag);
+  store_unaligned(cell, is_infinite ? Real{INFINITY} : std::hypot(real, imag));
+}
+
 /// Applies `cell_op` to the cell of type `kind` and `size` bytes in `cell`, which has room for
 /// kMaxNumberBytes.
 RESTRIDE_HOST_DEVICE inline void apply_cell_op(CellOp cell_op, DType::Kind kind, std::int64_t size,
@@ -75,13 +85,9 @@ RESTRIDE_HOST_DEVICE inline void apply_cell_op(CellOp cell_op, DType::Kind kind,
     }
     return store_number(kind, number, cell);
   }
-  if (cell_op.action == CellOp::kAbs && kind == DType::kComplex64) {
-    return store_unaligned(cell,
-                           hypotf(load_unaligned<float>(cell), load_unaligned<float>(cell + 4)));
-  }
-  if (cell_op.action == CellOp::kAbs && kind == DType::kComplex128) {
-    return store_unaligned(cell,
-                           hypot(load_unaligned<double>(cell), load_unaligned<double>(cell + 8)));
+  if (cell_op.action == CellOp::kAbs && is_complex(kind)) {
+    return kind == DType::kComplex64 ? take_complex_abs<float>(cell)
+                                     : take_complex_abs<double>(cell);
   }
   if (is_fnuz(kind) && (cell[0] & 0x7f) == 0) return;
   SignMasks masks;

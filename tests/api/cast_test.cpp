@@ -126,6 +126,7 @@ TEST(KernelElements, NegAndAbsAtTheEdges) {
       {kBFloat16, 0xff81, 0x7f81, 0x7f81},
       {kComplex64, 0, 0x8000000080000000, 0},
       {kComplex64, 0xff8000007fc00000, 0x7f800000ffc00000, 0x7f800000},  // Infinity beats NaN.
+      {kComplex64, 0xff8000007f800123, 0x7f800000ff800123, 0x7f800000},  // A signalling one too.
       {kFloat8E4M3Fn, 0, 0x80, 0},
       {kFloat8E4M3Fnuz, 0, 0, 0},
       {kFloat8E5M2Fnuz, 0x80, 0x80, 0x80},

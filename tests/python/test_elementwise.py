@@ -57,7 +57,15 @@ def test_abs_of_complex_numbers(dtype):
     result = rs.abs(x)
     assert result.dtype == x.real.dtype
     np.testing.assert_array_max_ulp(result, np.hypot(x.real, x.imag), 1)
-    assert rs.abs(np.array([complex(NAN, -INF)], dtype)) == INF
+
+
+@pytest.mark.parametrize("dtype", dtypes.COMPLEX, ids=str)
+def test_abs_of_an_infinity_and_any_nan_is_infinite(dtype):
+    x = np.array([complex(NAN, -INF), complex(INF, INF), complex(-INF, -INF)], dtype)
+    parts = x.view(f"u{x.itemsize // 2}")
+    parts[[2, 5]] += 1  # the code after an infinity's is a signalling NaN
+    assert np.isnan(x).all()
+    assert (rs.abs(x) == INF).all()
 
 
 def test_types_without_a_sign():
