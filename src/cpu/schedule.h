@@ -173,6 +173,7 @@ struct NibblePieces {
 /// How a schedule writes its results. To *stream* is to store past the caches, which saves reading
 /// each line of the output first.
 enum class Stores : std::uint8_t {
+  /// Ordinary stores, which go through the caches.
   kCached,
   /// The same, but kernels prefetch the lines that they will store to next.
   kPrefetched,

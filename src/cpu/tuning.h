@@ -121,7 +121,7 @@ inline constexpr std::int64_t kMaxPrefetchedRowStepBytes = 8 << 10;
 inline constexpr std::int64_t kStreamedCachePercent = 70;
 /// A larger cache than this serves many cores, so a pass does not count on more of it.
 inline constexpr std::int64_t kMaxOwnCacheBytes = 32 << 20;
-/// From this size up to this share of the whole cache, a pass also tries the other way. A virtual
+/// From this size up to this share of the whole cache, a pass also tries other ways. A virtual
 /// machine reports a cache that its neighbours may fill: on two cores of a Xeon with 105 MiB,
 /// streaming can make a pass of 16 MiB twice as fast.
 inline constexpr std::int64_t kMinTriedBytes = 4 << 20;
@@ -200,6 +200,14 @@ inline constexpr double kWindowCycles = 1.5;
 inline constexpr std::int64_t kPanelCyclesPerVector = 4;
 /// For each instruction of a zip or an unzip.
 inline constexpr double kCyclesPerInstruction = 0.22;
+
+/// What a slot adds to a shuffle's vector. It takes a lookup and a load, and another load if a
+/// second lane has its own window.
+inline constexpr double kOneLoadSlotCycles = 0.6;
+inline constexpr double kTwoLoadSlotCycles = 1;
+/// A wide window nearly always crosses a cache line. On an AMD EPYC (Zen 5), an estimate of 1.6
+/// makes the cases that can take such windows 3% slower, and one of 0.8 makes them no faster.
+inline constexpr double kWideSlotCycles = 1.2;
 
 /// A store that crosses a multiple of 32 bytes takes 2 cycles if its address is a multiple of 4,
 /// and 5 if not. Any other takes 1.

@@ -134,8 +134,8 @@ StoreOptions store_options(const plan::Program& program, const plan::Pass& pass)
 
   const Traffic traffic = traffic_of(program, pass);
   StoreOptions options = options_for(traffic);
-  // Prefetching helps ordinary stores on some CPUs and slows them on others, so it is tried
-  // wherever they are. A transpose has a prefetch of its own.
+  // Prefetching helps ordinary stores on some CPUs and slows them on others. So a pass that tries
+  // both ordinary and streaming stores tries it too. A transpose has a prefetch of its own.
   auto& ways = options.ways;
   if (ways.size() > 1 && !traffic.transposes) {
     // The trial after streaming finds the caches cold. That handicap goes to prefetching, so that

@@ -71,7 +71,7 @@ void shuffle(char* dst, std::int64_t planes, std::int64_t dst_plane_step, std::i
   const auto prefetch_later_round = [&](const char* to) __attribute__((always_inline)) {
     prefetch(to, dst_ahead);
     prefetch(from[0], src_ahead);
-    // A longer round needs a second line on each side. The middle of its source lies in that one.
+    // A longer round also prefetches its second line of destination, and the middle of its source.
     if constexpr (kVectors * kVectorBytes > kCacheLineBytes) {
       prefetch(to, dst_ahead + kCacheLineBytes);
       prefetch(from[0], src_ahead + advances[0] / 2);

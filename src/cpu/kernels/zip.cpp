@@ -67,7 +67,7 @@ void unzip(char* dst, const char* src, const Box& box, const void* parameters) {
   const std::int64_t dst_ahead = box.dst_ahead;
 
   // The second square may move back, so that its stores and all later ones are aligned. After a
-  // narrowing cast a store is less than a vector, and the square must move back by less than that.
+  // narrowing cast a store is less than a vector, and the square moves back by under one store.
   const std::int64_t store_bytes = least(kVectorBytes, per_square * records.dst_step);
   const std::int64_t misaligned = -bytes_to_boundary(dst, store_bytes) & (store_bytes - 1);
   const bool aligns = records.count >= kMinAlignedRounds * per_square;

@@ -19,7 +19,8 @@ namespace restride::cpu {
 /// Any number of threads may use it at once. A race can only spoil a time.
 class Trials {
  public:
-  static constexpr int kMaxWays = 3;
+  /// One for each value of Stores.
+  static constexpr int kMaxWays = 4;
 
   struct Run {
     int way;

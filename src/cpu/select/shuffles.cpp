@@ -23,14 +23,12 @@ int window_bytes_of(const ShuffleOutline& outline) {
 
 /// What one slot adds to the time of a vector.
 double slot_cycles(const ShuffleOutline& outline) {
-  // A wide load nearly always crosses a cache line, and so counts as two.
-  if (outline.windows == Windows::kWide) return 1.2;
-  // A window takes one load and one lookup, and another load if a second lane has its own.
-  return width_of(outline) == kernels().vector_bytes ? 0.6 : 1.0;
+  if (outline.windows == Windows::kWide) return kWideSlotCycles;
+  return width_of(outline) == kernels().vector_bytes ? kOneLoadSlotCycles : kTwoLoadSlotCycles;
 }
 
 /// Whether a round reads enough of each source to hold a window. In scratch memory a window of
-/// one lane may reach past the end.
+/// 16 bytes may reach past the end.
 bool windows_fit(const Period& period, const ShuffleOutline& outline) {
   const int bytes = window_bytes_of(outline);
   const auto holds_window = [&](const Period::Source& source) {

@@ -154,6 +154,8 @@ TransposeTable table_for(const Part& part, const BoxLoop& along, TransposeVarian
 
 /// The bytes of each row that a streamed transpose takes at a time: whole cells, and whole lines.
 std::int64_t strip_bytes(const Part& part) {
+  // A strip must hold a square's row, and a cast of bytes to floats makes that four vectors.
+  static_assert(kStreamedStripBytes >= std::int64_t{4} * kMaxVectorBytes);
   const std::int64_t least = std::lcm(part.dst_cell_bytes, kCacheLineBytes);
   return least == kCacheLineBytes
              ? std::min<std::int64_t>(kStreamedStripBytes,
