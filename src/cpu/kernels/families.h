@@ -31,6 +31,12 @@ Kernel absolute_kernel(CellType cell);
 void join_nibbles(char* dst, const char* src, const Box& box, const void* parameters);
 Kernel sum_kernel(CellType from, CellType total, SumMode mode);
 
+/// Prefetches `bytes` from `offset` on. If those start inside a line, it may miss their last line.
+[[gnu::always_inline]] inline void prefetch_bytes(const char* base, std::int64_t offset,
+                                                  std::int64_t bytes) {
+  for (std::int64_t at = 0; at < bytes; at += kCacheLineBytes) prefetch(base, offset + at);
+}
+
 /// `dst` starts at a cache line.
 [[gnu::always_inline]] inline void stream_line(char* dst, const char* src) {
 #pragma GCC unroll 4

@@ -42,7 +42,7 @@ struct ShortRow {
 
 struct LongRow {
   [[gnu::always_inline]] static void prefetch_row(const char* src, std::int64_t bytes) {
-    for (std::int64_t at = 0; at < bytes; at += kCacheLineBytes) prefetch(src, at);
+    prefetch_bytes(src, 0, bytes);
     prefetch(src, bytes - 1);
   }
 

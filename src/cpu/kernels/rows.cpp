@@ -27,11 +27,6 @@ using Masked = WithMasks<kBytes, false>;
 template <int kBytes>
 using Carrying = WithMasks<kBytes, true>;
 
-[[gnu::always_inline]] inline void prefetch_bytes(const char* base, std::int64_t offset,
-                                                  std::int64_t bytes) {
-  for (std::int64_t at = 0; at < bytes; at += kCacheLineBytes) prefetch(base, offset + at);
-}
-
 template <template <int> class Read, int kBytes, int kChunks>
 void short_rows(char* dst, const char* src, const Box& box, const void* parameters) {
   const Read<kBytes> read(parameters, 0);

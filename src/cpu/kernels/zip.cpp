@@ -88,11 +88,9 @@ void unzip(char* dst, const char* src, const Box& box, const void* parameters) {
     transpose_lanes(vectors);
     char* const to = dst + record * records.dst_step;
     for (std::int64_t i = 0; dst_ahead != 0 && i < columns.count; ++i) {
-      prefetch(to, i * columns.dst_step + dst_ahead);
       // A vector of bytes that is cast to floats fills a second line.
-      if constexpr (src_bytes_of(kFinish) == 1) {
-        prefetch(to, i * columns.dst_step + dst_ahead + kCacheLineBytes);
-      }
+      constexpr int kLines = src_bytes_of(kFinish) == 1 ? 2 : 1;
+      prefetch_bytes(to, i * columns.dst_step + dst_ahead, kLines * kCacheLineBytes);
     }
 #pragma GCC unroll 16
     for (int i = 0; i < kSide; ++i) {

@@ -37,8 +37,9 @@ Move& BlockBuilder::add_rows(const Part& part, std::size_t outer_loops, BoxLoop 
   const BoxLoop rows = take_loop(outer.loops);
   const BoxLoop planes = take_loop(outer.loops);
   Box box = {planes, rows, row};
-  if (rows.dst_step > 0 && rows.dst_step <= kMaxPrefetchedRowStepBytes) {
-    box.dst_ahead = round_up(options_.dst_ahead(part), rows.dst_step);
+  const std::int64_t dst_ahead = options_.dst_ahead(part);
+  if (dst_ahead != 0 && rows.dst_step > 0 && rows.dst_step <= kMaxPrefetchedRowStepBytes) {
+    box.dst_ahead = round_up(dst_ahead, rows.dst_step);
   }
   return add_box(outer, box, kernel, parameters);
 }

@@ -155,7 +155,7 @@ Shuffle build_shuffle(const Period& period, const ShuffleOutline& outline, std::
   table->periods = outline.periods;
   table->bytes = outline.periods * period.size();
   table->period_step = period.loop().dst_step;
-  if (writes_long_stretches(period, dst_ahead)) {
+  if (dst_ahead != 0 && writes_long_stretches(period, dst_ahead)) {
     table->prefetched_rounds_ahead = ceil_div(dst_ahead, table->bytes);
   }
   for (int vector = 0; vector < outline.vectors; ++vector) {
